@@ -17,8 +17,8 @@ from sklearn.metrics import f1_score
 
 from cince_index import CinceModel, Index
 from cince_index.evaluation.data import read_labelled_pairs
-from cince_index.index.pairs import close_pairs
-from cince_index.index.paraphrases import DEFAULT_THRESHOLD, least_cosine, similarity_vectors
+from cince_index.search.pairs import close_pairs
+from cince_index.search.paraphrases import DEFAULT_THRESHOLD, least_cosine, similarity_vectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -15,10 +15,11 @@ from itertools import product
 import numpy as np
 from quality_common import SIX, cached, retrieval_sets
 
-from cince_index import CinceModel, Combiner, EncoderSet, Index, Weights, fit_sample, general
-from cince_index.encoders.sketch import Sketch
+from cince_index import CinceModel, Combiner, EncoderSet, Index, Weights, fit_sample
 from cince_index.evaluation.scoring import score_rankings
-from cince_index.fusion import Fusion
+from cince_index.keywords.sketch import Sketch
+from cince_index.model import general
+from cince_index.model.fusion import Fusion
 from cince_index.texts import query_like_spans
 
 THRESHOLDS = [0.55, 0.56, 0.57, 0.58, 0.59, 0.60]

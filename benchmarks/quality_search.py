@@ -10,11 +10,12 @@ import numpy as np
 from quality_common import DATA, SIX, cached, retrieval_sets, row, show
 from tokenizers import Tokenizer
 
-from cince_index import CinceModel, Index, TransformerEncoder, fit_sample, general
+from cince_index import CinceModel, Index, TransformerEncoder, fit_sample
 from cince_index.encoders.specs import PRESETS
 from cince_index.evaluation import evaluate, tuning
 from cince_index.evaluation.bootstrap import gain
 from cince_index.evaluation.methods import score_index
+from cince_index.model import general
 
 
 def main(sets):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from train_common import MINILM, STSB_COLUMNS, columns, row, stsb, training_pairs
 
-from cince_index.encoders.trained import load_trained
+from cince_index.encoders.trained.folder import load_trained
 from cince_index.training import train_word_trigram
 
 RUNS = {

@@ -1,17 +1,17 @@
 """Fuse several text encoders into one vector that searches better than any of them."""
 
 from cince_index.arrays import angular_similarity
-from cince_index.combine import Combiner
 from cince_index.encoders.encoder_set import Encoded, EncoderSet
 from cince_index.encoders.protocol import Encoder
 from cince_index.encoders.transformer import TransformerEncoder
 from cince_index.errors import CinceError, EncoderError, InputError, StorageError
-from cince_index.fusion import Weights
-from cince_index.index.explain import Explanation, Topic
-from cince_index.index.index import Index
-from cince_index.index.records import Hit, Record
-from cince_index.model import CinceModel
+from cince_index.index import Index
+from cince_index.model.combiner import Combiner
+from cince_index.model.fusion import Weights
+from cince_index.model.model import CinceModel
 from cince_index.progress import on_progress
+from cince_index.search.explain import Explanation, Topic
+from cince_index.store.records import Hit, Record
 from cince_index.texts import fit_sample
 
 __all__ = [

@@ -4,7 +4,7 @@ import heapq
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import xxhash
 
@@ -12,6 +12,8 @@ from cince_index.errors import InputError
 
 MAX_TEXT_CHARACTERS = 2_000_000
 FIT_SAMPLE_SIZE = 5_000
+
+Role = Literal["document", "query"]
 
 
 def items(values: Iterable[Any], name: str) -> Iterator[Any]:

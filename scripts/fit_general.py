@@ -12,10 +12,11 @@ import numpy as np
 import safetensors.numpy
 from general_texts import jargon, webster
 
-from cince_index import CinceModel, EncoderSet, fit_sample, general
-from cince_index.combine import Combiner, Moments
-from cince_index.encoders.sketch import Sketch
-from cince_index.fusion import Fusion, Weights
+from cince_index import CinceModel, EncoderSet, fit_sample
+from cince_index.keywords.sketch import Sketch
+from cince_index.model import general
+from cince_index.model.combiner import Combiner, Moments
+from cince_index.model.fusion import Fusion, Weights
 from cince_index.texts import query_like_spans
 
 # Texts to come may be about anything, so the meaning gets more room than in a fit on a user's own.

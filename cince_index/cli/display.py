@@ -12,7 +12,7 @@ from rich.text import Text
 
 from cince_index import Explanation, Hit, Record, Topic
 from cince_index.cli.console import console, printable
-from cince_index.encoders.keywords import spellings, token_hashes, tokens
+from cince_index.keywords.terms import spellings, token_hashes, tokens
 
 _SNIPPET = 280  # characters
 _WORD = regex.compile(r"(?V1)[\w--\p{scx=Han}]+|\p{scx=Han}")

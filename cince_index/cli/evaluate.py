@@ -118,7 +118,7 @@ def weat(
 
 
 def _model(name: str | None) -> CinceModel:
-    from cince_index.model_file import FILE
+    from cince_index.model.manifest import FILE
 
     if name is None:
         return CinceModel.general()

@@ -12,12 +12,12 @@ import typer
 
 from cince_index import CinceModel, Index, InputError, Record, fit_sample
 from cince_index.cli.console import progress_bar, say
-from cince_index.cli.ingest_changes import Changes
-from cince_index.cli.ingest_sources import Sources
 from cince_index.cli.options import Device, Dim, EncoderNames, IndexFolder, split_names
-from cince_index.cli.readers import SUFFIXES
-from cince_index.index.records import Metadata
-from cince_index.model_file import FILE as MODEL_FILE
+from cince_index.ingest.changes import Changes
+from cince_index.ingest.readers import SUFFIXES
+from cince_index.ingest.sources import Sources
+from cince_index.model.manifest import FILE as MODEL_FILE
+from cince_index.store.records import Metadata
 
 _RECORDS_PER_WRITE = 8192
 

@@ -10,7 +10,7 @@ from cince_index import Hit, Index, InputError
 from cince_index.cli import display
 from cince_index.cli.console import progress_bar, say
 from cince_index.cli.options import AsJson, Device, FilterJson, IndexFolder, parse_filter, split_names
-from cince_index.index.index import MAX_K
+from cince_index.index import MAX_K
 
 Threshold = Annotated[float | None, typer.Option(help="The least score, from 0.5 (unrelated) to 1.")]
 

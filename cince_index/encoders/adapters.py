@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cince_index.encoders import hub
 from cince_index.encoders.protocol import Encoder
 from cince_index.encoders.scripts import knows_only_latin
 from cince_index.errors import InputError
+from cince_index.runtime import hub
 
 
 def adapt(source: object) -> Encoder:
@@ -40,7 +40,7 @@ class _SentenceTransformerAdapter:
     """Runs the caller's model as it is and where it is, with its prompts, over the whole of long texts."""
 
     def __init__(self, model: Any) -> None:
-        from cince_index.encoders.torch_runtime import TorchRuntime, plain_tokenizer
+        from cince_index.runtime.torch_runtime import TorchRuntime, plain_tokenizer
 
         self._model, self._runtime = model, TorchRuntime(model)
         self.runtime = self._runtime.name

@@ -7,9 +7,10 @@ import numpy as np
 
 from cince_index.arrays import Floats, unit
 from cince_index.encoders.adapters import adapt
-from cince_index.encoders.protocol import Encoder, Role
+from cince_index.encoders.protocol import Encoder
 from cince_index.encoders.specs import load_encoder
 from cince_index.errors import CinceError, EncoderError
+from cince_index.texts import Role
 
 _PROBES = ["How long should bread dough rise?", "The committee postponed its vote on the 2019 budget."]
 _MOST_PROBE_DISTANCE = 0.05  # A cosine of 0.9988: room for another processor's or service's rounding.

@@ -10,14 +10,13 @@ import numpy as np
 
 from cince_index.arrays import Floats
 from cince_index.encoders.checked import CheckedEncoder
-from cince_index.encoders.keywords import Terms, terms
-from cince_index.encoders.protocol import Role
 from cince_index.encoders.scripts import is_mostly_non_latin
 from cince_index.encoders.specs import KEYWORDS, Encoders, expand
 from cince_index.errors import EncoderError, InputError
+from cince_index.keywords.terms import Terms, terms
 from cince_index.parallel import usable_cores
 from cince_index.progress import report
-from cince_index.texts import items
+from cince_index.texts import Role, items
 
 _TEXTS_PER_CALL = 512
 _NO_TERMS = np.empty(0, dtype="<u8")

@@ -1,10 +1,8 @@
 """What an encoder is."""
 
-from typing import Literal, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
-
-Role = Literal["document", "query"]
 
 
 @runtime_checkable

@@ -41,15 +41,15 @@ def load_encoder(spec: str, *, device: str | None = None, like: dict[str, str] |
     """`like` is the identity that a saved model recorded: its prompts and its revision are used again."""
     kind, _, source = spec.partition(":")
     if kind == "use":
-        from cince_index.encoders.use import UseEncoder
+        from cince_index.encoders.paper.use import UseEncoder
 
         return UseEncoder(source or None)
     if kind == "laser":
-        from cince_index.encoders.laser import LaserEncoder
+        from cince_index.encoders.paper.laser import LaserEncoder
 
         return LaserEncoder(source or None, device=device)
     if (Path(spec).expanduser() / "cince_encoder.json").is_file():
-        from cince_index.encoders.trained import load_trained
+        from cince_index.encoders.trained.folder import load_trained
 
         return load_trained(Path(spec).expanduser())
     like = like or {}

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from cince_index.arrays import Floats
-from cince_index.encoders import hub
-from cince_index.encoders.protocol import Role
 from cince_index.encoders.scripts import knows_only_latin
 from cince_index.errors import EncoderError, InputError
 from cince_index.files import PathLike
 from cince_index.parallel import Lock
+from cince_index.runtime import hub
+from cince_index.texts import Role
 
 
 class _Runtime(Protocol):
@@ -101,7 +101,7 @@ class TransformerEncoder:
         return _runtimes[key]
 
     def _load(self, device: str) -> _Runtime:
-        from cince_index.encoders.onnx_runtime import NotConverted, converted
+        from cince_index.runtime.onnx_runtime import NotConverted, converted
 
         pooling, why_torch = self.identity.get("pooling", "own"), ""
         if device == "cpu" and self._cpu_runtime != "torch":
@@ -117,7 +117,7 @@ class TransformerEncoder:
                 "Restore them, or fit again."
             )
 
-        from cince_index.encoders.torch_runtime import TorchRuntime, load_model
+        from cince_index.runtime.torch_runtime import TorchRuntime, load_model
 
         try:
             runtime = TorchRuntime(load_model(self._source(), device, pooling))
@@ -132,6 +132,6 @@ def _document_device() -> str:
     """Only torch knows whether it can use a GPU, but it is slow to import where there is surely none."""
     if not shutil.which("nvidia-smi") and (platform.system(), platform.machine()) != ("Darwin", "arm64"):
         return "cpu"
-    from cince_index.encoders.torch_runtime import best_device
+    from cince_index.runtime.torch_runtime import best_device
 
     return best_device()

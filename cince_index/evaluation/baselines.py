@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from cince_index.arrays import Floats, Ints, unit
-from cince_index.combine import Combiner
 from cince_index.evaluation.cache import CachedEncoder
+from cince_index.model.combiner import Combiner
 
 Join = Callable[[list[Floats]], Floats]  # From each encoder's (n, width) unit vectors to one array.
 

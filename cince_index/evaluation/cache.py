@@ -12,9 +12,8 @@ import xxhash
 
 from cince_index.arrays import Floats
 from cince_index.encoders.checked import CheckedEncoder
-from cince_index.encoders.protocol import Role
 from cince_index.errors import StorageError
-from cince_index.texts import to_bytes
+from cince_index.texts import Role, to_bytes
 
 _TEXTS_PER_COMMIT = 512
 

@@ -11,9 +11,9 @@ from cince_index.evaluation.baselines import JOINS, Joined
 from cince_index.evaluation.bootstrap import Numbers, Outcome
 from cince_index.evaluation.cache import CachedEncoder
 from cince_index.evaluation.data import Classification, Dataset, Paraphrases, Retrieval, Similarity
-from cince_index.fusion import divide_width
-from cince_index.index.index import Index
-from cince_index.model import CinceModel
+from cince_index.index import Index
+from cince_index.model.fusion import divide_width
+from cince_index.model.model import CinceModel
 from cince_index.texts import fit_sample
 
 CINCE, SEARCH, WITHOUT = "cince", "cince-search", "cince without"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cince_index import tabular
 from cince_index.errors import InputError
+from cince_index.ingest.tables import tabular
 from cince_index.texts import checked_text
 
 TABLE_SUFFIXES = {".tsv", ".csv", ".jsonl"}

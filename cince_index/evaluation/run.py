@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cince_index.encoders import keywords
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import KEYWORDS, Encoders
 from cince_index.errors import InputError
@@ -20,6 +19,7 @@ from cince_index.evaluation.methods import CINCE, OPTIONAL, Methods, document_te
 from cince_index.evaluation.report import Report
 from cince_index.evaluation.results import Results
 from cince_index.files import PathLike, cache_folder
+from cince_index.keywords.terms import terms
 from cince_index.progress import report
 from cince_index.texts import fit_sample, items
 
@@ -100,7 +100,7 @@ def _cost(encoder: CachedEncoder, texts: list[str]) -> float:
 def _keywords_cost(texts: list[str]) -> float:
     began = time.perf_counter()
     for text in (sample := texts[:: len(texts) // 1000 + 1]):
-        keywords.terms(text)
+        terms(text)
     return 1000 * (time.perf_counter() - began) / len(sample)
 
 

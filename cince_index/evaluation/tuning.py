@@ -11,10 +11,10 @@ from cince_index.errors import InputError
 from cince_index.evaluation.bootstrap import Numbers
 from cince_index.evaluation.data import JudgedQuery
 from cince_index.evaluation.scoring import CUTOFF, score_rankings
-from cince_index.fusion import Weights
-from cince_index.index.index import Index
-from cince_index.index.ranking import rank
+from cince_index.index import Index
+from cince_index.model.fusion import Weights
 from cince_index.progress import report
+from cince_index.search.ranking import rank
 from cince_index.texts import checked_texts, items
 
 LEAST_QUERIES = 20

@@ -1,7 +1,7 @@
 """Trainers. Each writes a folder that works as an encoder spec."""
 
-from cince_index.encoders.cosal import CoSal
-from cince_index.encoders.trained import load_cosal
+from cince_index.encoders.trained.cosal import CoSal
+from cince_index.encoders.trained.folder import load_cosal
 from cince_index.training.cosal import train_cosal
 from cince_index.training.data import read_pairs, read_texts
 from cince_index.training.diffcse import train_diffcse

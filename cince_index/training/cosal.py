@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cince_index.arrays import Floats, Ints
-from cince_index.encoders.cosal import CoSal, Lexicon
-from cince_index.encoders.trained import save_trained
+from cince_index.encoders.trained.cosal import CoSal, Lexicon
+from cince_index.encoders.trained.folder import save_trained
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.progress import report

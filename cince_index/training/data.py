@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cince_index import tabular
 from cince_index.errors import InputError
 from cince_index.files import PathLike
+from cince_index.ingest.tables import tabular
 from cince_index.training.checks import checked_pair
 
 _JSON_LINES = {".jsonl", ".ndjson", ".json"}

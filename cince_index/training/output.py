@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cince_index.encoders.trained import MANIFEST
+from cince_index.encoders.trained.folder import MANIFEST
 from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
 

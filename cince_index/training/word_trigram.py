@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from cince_index.arrays import Floats, Ints, unit
-from cince_index.encoders.trained import save_trained
-from cince_index.encoders.word_trigram import SPLITTERS, Vocabulary, WordTrigram, split_words
+from cince_index.encoders.trained.folder import save_trained
+from cince_index.encoders.trained.word_trigram import SPLITTERS, Vocabulary, WordTrigram, split_words
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.progress import report

@@ -7,7 +7,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from cince_index.arrays import unit
-from cince_index.encoders.cosal import Lexicon
+from cince_index.encoders.trained.cosal import Lexicon
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.progress import report

@@ -44,7 +44,7 @@ def test_ica_recovers_planted_sources():
 def test_ica_changes_no_similarity(monkeypatch):
     views = views_of_one_source(500, [10, 14])
     with_ica = Combiner.fit(views, 6).transform(views)
-    monkeypatch.setattr("cince_index.combine.steps._MOST_TOPICS", 0)
+    monkeypatch.setattr("cince_index.model.steps._MOST_TOPICS", 0)
     without = Combiner.fit(views, 6)
 
     assert without.components(views).shape == (500, 0)

@@ -17,12 +17,13 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import BoW, Dense, Pooling, Router, Transformer
 
 from cince_index import CinceModel, EncoderError, EncoderSet, TransformerEncoder
-from cince_index.encoders import convert, hub, transformer
+from cince_index.encoders import transformer
 from cince_index.encoders.scripts import knows_only_latin
 from cince_index.encoders.specs import PRESETS
-from cince_index.encoders.torch_runtime import plain_tokenizer
-from cince_index.encoders.windows import encode_windows
 from cince_index.parallel import Lock, usable_cores
+from cince_index.runtime import convert, hub
+from cince_index.runtime.torch_runtime import plain_tokenizer
+from cince_index.runtime.windows import encode_windows
 
 MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
 
@@ -122,7 +123,7 @@ def test_processes_that_start_together_convert_once_and_then_need_no_torch(tmp_p
     [graph] = (tmp_path / "cache").rglob("model.onnx")
     assert not list((tmp_path / "cache").rglob(".partial-*"))
 
-    from cince_index.encoders.onnx_runtime import _verdict
+    from cince_index.runtime.onnx_runtime import _verdict
 
     assert _verdict(graph.parent)
     graph.write_bytes(graph.read_bytes()[:-100])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cince_index import CinceModel, Index
-from cince_index.encoders.keywords import spellings, term_hashes, terms
+from cince_index.keywords.terms import spellings, term_hashes, terms
 
 
 def shared_words(query, text):

@@ -5,7 +5,7 @@ import pytest
 
 from cince_index import CinceModel, Index, InputError
 from cince_index.arrays import unit
-from cince_index.index import pairs
+from cince_index.search import pairs
 
 PAIRS = [
     ("How do I reset my password?", "How can I reset my password?", True),

@@ -1,6 +1,6 @@
 import pytest
 
-from cince_index.cli.readers import Reading, read
+from cince_index.ingest.readers import Reading, read
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from cince_index import InputError
-from cince_index.cli import readers
-from cince_index.cli.readers.passages import LONGEST_PASSAGE, passages
+from cince_index.ingest import readers
+from cince_index.ingest.passages import LONGEST_PASSAGE, passages
 
 PARAGRAPHS = [" ".join([f"The {animal} sleeps in the barn."] * 20) for animal in ("cat", "dog", "hen")]
 PIECES = ["word ", "x" * 900, "Stop. ", "。", "\n", "\n\n", " \n", "# Title\n\n", "a long run " * 40]

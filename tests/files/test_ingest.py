@@ -7,7 +7,7 @@ import pytest
 
 from cince_index import CinceModel, Index, TransformerEncoder
 from cince_index.cli.app import main
-from cince_index.index.store import Store
+from cince_index.store.store import Store
 
 KEYWORDS = ["--encoders", "keywords"]
 

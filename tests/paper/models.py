@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 import torch
 
-from cince_index.encoders.download import require
-from cince_index.encoders.laser import FILES
+from cince_index.encoders.paper.download import require
+from cince_index.encoders.paper.laser import FILES
 from cince_index.errors import EncoderError
 
 SENTENCES = [

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from cince_index.encoders.laser import LaserEncoder
+from cince_index.encoders.paper.laser import LaserEncoder
+from cince_index.encoders.paper.use import UseEncoder
 from cince_index.encoders.protocol import SpecEncoder
-from cince_index.encoders.use import UseEncoder
 from cince_index.errors import EncoderError
 from paper.models import SENTENCES, write_laser
 

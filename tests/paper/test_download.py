@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from cince_index.encoders import laser, use
-from cince_index.encoders.download import visible_files
+from cince_index.encoders.paper import laser, use
+from cince_index.encoders.paper.download import visible_files
 from cince_index.errors import EncoderError
 from cince_index.progress import on_progress
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist
 
-from cince_index.encoders.laser import FILES, LaserEncoder
-from cince_index.encoders.laser_text import Subwords
+from cince_index.encoders.paper.laser import FILES, LaserEncoder
+from cince_index.encoders.paper.laser_text import Subwords
 from cince_index.errors import EncoderError
 from paper.models import BY_LANGUAGE, SENTENCES, laser_reference, needs, write_laser
 

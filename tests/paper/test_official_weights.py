@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cince_index.encoders.laser import LaserEncoder
-from cince_index.encoders.use import UseEncoder
+from cince_index.encoders.paper.laser import LaserEncoder
+from cince_index.encoders.paper.use import UseEncoder
 from paper.models import BY_LANGUAGE, SENTENCES, laser_reference
 
 

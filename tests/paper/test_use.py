@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from cince_index.encoders.use import UseEncoder
+from cince_index.encoders.paper.use import UseEncoder
 from cince_index.errors import EncoderError
 from paper.models import SENTENCES, needs
 

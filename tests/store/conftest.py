@@ -1,7 +1,7 @@
 import pytest
 
 from cince_index import CinceModel
-from cince_index.index import cache, neighbours
+from cince_index.store import cache, neighbours
 
 
 @pytest.fixture(scope="session")

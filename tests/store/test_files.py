@@ -10,7 +10,7 @@ from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 from store.make_fixture import FOLDER, Letters
 
 from cince_index import Index, Record, StorageError
-from cince_index.index import segment
+from cince_index.store import segment
 
 
 @pytest.fixture

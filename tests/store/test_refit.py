@@ -2,7 +2,7 @@ import pytest
 from store.kit import Words, ids, notes
 
 from cince_index import CinceModel, EncoderError, Index, InputError, StorageError
-from cince_index.index import store
+from cince_index.store import store
 
 
 def sizes_at_refits(index, up_to):

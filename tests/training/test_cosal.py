@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import pearsonr
 
 from cince_index.arrays import unit
-from cince_index.encoders.trained import load_trained
+from cince_index.encoders.trained.folder import load_trained
 from cince_index.errors import InputError
 from cince_index.training import load_cosal, train_cosal
 from cince_index.training.word_vectors import load_lexicon

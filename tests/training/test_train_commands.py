@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cince_index.cli.train import app
-from cince_index.encoders.trained import load_trained
+from cince_index.encoders.trained.folder import load_trained
 from cince_index.errors import InputError
 
 

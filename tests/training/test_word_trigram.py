@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from cince_index.arrays import unit
-from cince_index.encoders.trained import load_trained
-from cince_index.encoders.word_trigram import split_trigrams, split_words
+from cince_index.encoders.trained.folder import load_trained
+from cince_index.encoders.trained.word_trigram import split_trigrams, split_words
 from cince_index.errors import InputError
 from cince_index.progress import on_progress
 from cince_index.training import train_word_trigram
@@ -46,7 +46,7 @@ def test_odd_and_long_texts_are_encoded(word_trigram):
 
 def test_encoding_loads_no_framework(word_trigram):
     program = (
-        "import sys; from cince_index.encoders.trained import load_trained;"
+        "import sys; from cince_index.encoders.trained.folder import load_trained;"
         "load_trained(sys.argv[1]).encode_documents(['a car']);"
         "sys.exit(', '.join({'torch', 'onnxruntime', 'transformers'} & set(sys.modules)) or 0)"
     )

@@ -1,0 +1,1 @@
+"""The USE and LASER encoders of the published system, and their downloads."""

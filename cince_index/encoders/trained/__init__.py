@@ -1,0 +1,1 @@
+"""The encoders that `cince train` writes, and their folders."""

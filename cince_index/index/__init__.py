@@ -1,1 +1,0 @@
-"""Records in SQLite, neighbours from FAISS."""

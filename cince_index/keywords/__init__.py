@@ -1,0 +1,1 @@
+"""Turns texts into terms, and terms into BM25 weights and the keyword sketch."""

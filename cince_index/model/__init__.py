@@ -1,0 +1,1 @@
+"""Fuses the encoders' output into one vector, and saves and loads that fit."""
