@@ -95,7 +95,22 @@ class EncoderSet:
         only: Iterable[str] | None = None,
         known: Mapping[str, Floats] | None = None,
     ) -> Encoded:
-        """Each distinct text is encoded once, and not at all if its row of views is `known`."""
+        """Return the texts' views, as `encode_views` does, together with their keyword terms."""
+        selected = None if only is None else self.select(only)
+        views = self.encode_views(texts, role, only=selected, known=known)
+        if self.keywords and (selected is None or KEYWORDS in selected):
+            return Encoded(views, [terms(text) for text in texts])
+        return Encoded(views, [_NO_TERMS] * len(texts))
+
+    def encode_views(
+        self,
+        texts: Sequence[str],
+        role: Role,
+        *,
+        only: Iterable[str] | None = None,
+        known: Mapping[str, Floats] | None = None,
+    ) -> Floats:
+        """Return the (len(texts), sum(widths)) dense views, encoding each text not `known` just once."""
         names = self.names if only is None else self.select(only)
         known = known or {}
         new = [text for text in dict.fromkeys(texts) if text not in known]
@@ -108,7 +123,7 @@ class EncoderSet:
         joined = np.empty((len(texts), sum(self.widths)), dtype=np.float32)
         for at, text in enumerate(texts if self.dense else []):
             joined[at] = rows[text] if text in rows else known[text]
-        return Encoded(joined, [terms(text) if KEYWORDS in names else _NO_TERMS for text in texts])
+        return joined
 
     def _views(self, texts: list[str], role: Role, names: list[str]) -> Floats:
         # Where keywords can stand in, no view is better than one that mistakes all such texts for each other.
