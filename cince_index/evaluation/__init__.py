@@ -1,4 +1,4 @@
-"""Measure fusion on labelled data, and tune it."""
+"""Measures fusion on labelled data, and tunes it."""
 
 from cince_index.evaluation.association import Association, weat
 from cince_index.evaluation.data import (

@@ -1,4 +1,4 @@
-"""What CINCE is compared with: simpler ways to join encoders, BM25, and rank fusion."""
+"""Implements the methods that CINCE is compared with: simpler joins of encoders, BM25 and rank fusion."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -13,107 +13,145 @@ from cince_index.arrays import Floats, Ints, unit
 from cince_index.evaluation.cache import CachedEncoder
 from cince_index.model.combiner import Combiner
 
-Join = Callable[[list[Floats]], Floats]  # From each encoder's (n, width) unit vectors to one array.
+# A view is one encoder's (texts, width) unit vectors. A join makes one array from several views.
+Join = Callable[[list[Floats]], Floats]
+# Each query has one ranking: the positions of documents, best first.
+Rankings = list[Ints]
 
-_DEPTH = 1000  # of the rankings that are fused
-_RANK_OFFSET = 60
-_AUTO_ENCODER_STEPS, _AUTO_ENCODER_BATCH = 400, 128
+_RANKING_DEPTH = 1000
+_RRF_K = 60
+_QUERIES_PER_BATCH = 64
+_AUTO_ENCODER_STEPS = 400
+_AUTO_ENCODER_BATCH_SIZE = 128
+_RANK_TOLERANCE = 1e-7  # A direction with less than this share of the largest variance is rounding noise.
 
 
 @dataclass(frozen=True)
-class Joined:
-    """Encoders as one."""
+class JoinedEncoder:
+    """Acts as one encoder by joining the views of several."""
 
     encoders: Sequence[CachedEncoder]
     join: Join
 
     def encode_documents(self, texts: list[str]) -> Floats:
-        return unit(self.join([encoder.encode_documents(texts) for encoder in self.encoders]))
+        views = [encoder.encode_documents(texts) for encoder in self.encoders]
+        return unit(self.join(views))
 
     def encode_queries(self, texts: list[str]) -> Floats:
-        return unit(self.join([encoder.encode_queries(texts) for encoder in self.encoders]))
+        views = [encoder.encode_queries(texts) for encoder in self.encoders]
+        return unit(self.join(views))
 
 
-def _average(views: list[Floats]) -> Floats:
-    """Narrower vectors are padded with zeros."""
-    total = np.zeros((len(views[0]), max(view.shape[1] for view in views)), np.float32)
+def _padded_sum(views: list[Floats]) -> Floats:
+    """Add the views up, padding the narrower ones with zeros. At unit length, that equals their average."""
+    total = np.zeros((len(views[0]), _widest(views)), np.float32)
     for view in views:
         total[:, : view.shape[1]] += view
     return total
 
 
 def _fit_auto_encoder(sample: list[Floats]) -> Join:
-    """One tanh layer, as wide as the widest encoder, trained to give back all the encoders' vectors."""
-    joined = np.hstack(sample)
-    mean, spread = joined.mean(axis=0), np.sqrt(joined.var(axis=0).mean()) or 1
-    inputs, batch = (joined - mean) / spread, min(_AUTO_ENCODER_BATCH, len(joined))
+    """Train one tanh layer, as wide as the widest view, to reconstruct all the views. Return that layer."""
+    concatenated = np.hstack(sample)
+    mean = concatenated.mean(axis=0)
+    spread = np.sqrt(concatenated.var(axis=0).mean()) or 1
+    inputs = (concatenated - mean) / spread
+
+    batch_size = min(_AUTO_ENCODER_BATCH_SIZE, len(inputs))
+    epochs = max(1, _AUTO_ENCODER_STEPS * batch_size // len(inputs))
     network = MLPRegressor(
-        hidden_layer_sizes=[max(view.shape[1] for view in sample)],
+        hidden_layer_sizes=[_widest(sample)],
         activation="tanh",
-        batch_size=batch,
-        max_iter=max(1, _AUTO_ENCODER_STEPS * batch // len(joined)),
+        batch_size=batch_size,
+        max_iter=epochs,
         random_state=0,
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The number of steps is fixed on purpose.
         network.fit(inputs, inputs)
-    weights, bias = network.coefs_[0], network.intercepts_[0]
-    return lambda views: np.tanh((np.hstack(views) - mean) / spread @ weights + bias)
+
+    def hidden_layer(views: list[Floats]) -> Floats:
+        standardised = (np.hstack(views) - mean) / spread
+        return np.asarray(np.tanh(standardised @ network.coefs_[0] + network.intercepts_[0]))
+
+    return hidden_layer
 
 
 def _fit_plain_gcca(sample: list[Floats]) -> Join:
-    """As wide as the widest encoder, if the sample spans that much: without a ridge, no more is defined."""
-    widths = [view.shape[1] for view in sample]
-    ranks = [np.linalg.matrix_rank(np.cov(view.T), rtol=1e-7, hermitian=True) for view in sample]
-    spanned = min(rank * sum(widths) // width for rank, width in zip(ranks, widths, strict=True))
-    return Combiner.fit(sample, max(min(max(widths), spanned), 1), ridge=0).transform
+    """Fit GCCA without a ridge, as wide as the widest view or as the sample allows."""
+    total_width = sum(view.shape[1] for view in sample)
+    dim = _widest(sample)
+    for view in sample:
+        # Each view supplies its share of the columns, and without a ridge no more than its rank.
+        rank = np.linalg.matrix_rank(np.cov(view.T), rtol=_RANK_TOLERANCE, hermitian=True)
+        dim = min(dim, rank * total_width // view.shape[1])
+    return Combiner.fit(sample, max(dim, 1), ridge=0).transform
 
 
-# Each takes the views of the fit's sample.
+def _widest(views: list[Floats]) -> int:
+    return max(int(view.shape[1]) for view in views)
+
+
+# Each of these takes the views of a sample of texts, and returns the fitted join.
 JOINS: dict[str, Callable[[list[Floats]], Join]] = {
-    "average": lambda _: _average,
+    "average": lambda _: _padded_sum,
     "concatenation": lambda _: np.hstack,
     "auto-encoder": _fit_auto_encoder,
     "gcca": _fit_plain_gcca,
 }
 
 
-def rank_by_cosine(documents: Floats, queries: Floats) -> list[Ints]:
-    """For each query, the rows of the nearest unit vectors, best first."""
-    steps = (queries[start : start + 64] for start in range(0, len(queries), 64))
-    return [_best(cosines) for step in steps for cosines in step @ documents.T]
-
-
-def rank_by_bm25(documents: list[str], queries: list[str]) -> list[Ints]:
-    """bm25s as it comes, with English stems and stop words. A document with none of the words is left out."""
-    import bm25s
-
-    stemmer = Stemmer.Stemmer("english")
-    document_words, query_words = (
-        bm25s.tokenize(texts, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False)
-        for texts in (documents, queries)
-    )
-    rankings = [np.empty(0, np.int64)] * len(queries)
-    if any(document_words):
-        bm25 = bm25s.BM25()
-        bm25.index(document_words, show_progress=False)
-        for at, words in enumerate(query_words):
-            if words:
-                best = _best(scores := bm25.get_scores(words))
-                rankings[at] = best[scores[best] > 0]
+def rank_by_cosine(documents: Floats, queries: Floats) -> Rankings:
+    """Rank the documents for each query. Both are (n, width) unit vectors."""
+    rankings: Rankings = []
+    for start in range(0, len(queries), _QUERIES_PER_BATCH):
+        cosines = queries[start : start + _QUERIES_PER_BATCH] @ documents.T
+        rankings.extend(_ranking(row) for row in cosines)
     return rankings
 
 
-def fuse_ranks(*methods: list[Ints]) -> list[Ints]:
-    """Reciprocal rank fusion of each query's rankings. A tie goes to the earlier method."""
-    fused = []
-    for rankings in zip(*methods, strict=True):
-        rows, first_seen, which = np.unique(np.concatenate(rankings), return_index=True, return_inverse=True)
-        votes = np.concatenate([1 / (_RANK_OFFSET + 1 + np.arange(len(ranking))) for ranking in rankings])
-        fused.append(rows[np.lexsort([first_seen, -np.bincount(which, votes)])])
-    return fused
+def rank_by_bm25(documents: list[str], queries: list[str]) -> Rankings:
+    """Rank the documents that share a word with each query, with the default settings of bm25s."""
+    import bm25s
+
+    no_matches = np.empty(0, np.int64)
+    document_stems = _english_stems(documents)
+    if not any(document_stems):
+        return [no_matches for _ in queries]
+    bm25 = bm25s.BM25()
+    bm25.index(document_stems, show_progress=False)
+
+    def matches(stems: list[str]) -> Ints:
+        scores = bm25.get_scores(stems)
+        ranking = _ranking(scores)
+        return np.asarray(ranking[scores[ranking] > 0])
+
+    return [matches(stems) if stems else no_matches for stems in _english_stems(queries)]
 
 
-def _best(scores: Floats) -> Ints:
-    rows = np.sort(np.argpartition(-scores, min(_DEPTH, len(scores) - 1))[:_DEPTH])
-    return rows[np.argsort(-scores[rows], kind="stable")]
+def fuse_ranks(*methods: Rankings) -> Rankings:
+    """Merge the methods' rankings by reciprocal rank fusion (RRF). A tie goes to the earlier method."""
+    return [_fuse_query(rankings) for rankings in zip(*methods, strict=True)]
+
+
+def _fuse_query(rankings: Sequence[Ints]) -> Ints:
+    ranked = np.concatenate(rankings)
+    ranks = np.concatenate([np.arange(1, len(ranking) + 1) for ranking in rankings])
+    documents, first_seen, document_of_rank = np.unique(ranked, return_index=True, return_inverse=True)
+    scores = np.bincount(document_of_rank, weights=1 / (_RRF_K + ranks))
+    return documents[np.lexsort([first_seen, -scores])]
+
+
+def _english_stems(texts: list[str]) -> list[list[str]]:
+    """Return the stems of each text's words, without stop words."""
+    import bm25s
+
+    stemmer = Stemmer.Stemmer("english")
+    return list(bm25s.tokenize(texts, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False))
+
+
+def _ranking(scores: Floats) -> Ints:
+    """Return the positions of the highest scores, best first. Equal scores keep their order."""
+    pivot = min(_RANKING_DEPTH, len(scores) - 1)
+    positions = np.sort(np.argpartition(-scores, pivot)[:_RANKING_DEPTH])
+    return positions[np.argsort(-scores[positions], kind="stable")]

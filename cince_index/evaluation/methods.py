@@ -1,13 +1,15 @@
-"""Every method that is compared, fitted without labels and scored on one data set."""
+"""Fits each of the methods that are compared, without labels, and scores it on a data set."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
-from cince_index.arrays import Ints, angular_similarity
+from cince_index.arrays import angular_similarity
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import KEYWORDS
 from cince_index.evaluation import baselines, scoring
-from cince_index.evaluation.baselines import JOINS, Joined
+from cince_index.evaluation.baselines import JOINS, JoinedEncoder, Rankings
 from cince_index.evaluation.bootstrap import Numbers, Outcome
 from cince_index.evaluation.cache import CachedEncoder
 from cince_index.evaluation.data import Classification, Dataset, Paraphrases, Retrieval, Similarity
@@ -16,15 +18,39 @@ from cince_index.model.fusion import divide_width
 from cince_index.model.model import CinceModel
 from cince_index.texts import fit_sample
 
-CINCE, SEARCH, WITHOUT = "cince", "cince-search", "cince without"
-RANK_FUSIONS = ("rrf-first", "rrf-all")
-OPTIONAL = (*JOINS, "bm25", *RANK_FUSIONS, SEARCH, "without")
+CINCE = "cince"
+SEARCH = "cince-search"
+BM25 = "bm25"
+RRF_FIRST = "rrf-first"
+RRF_ALL = "rrf-all"
+LEAVE_ONE_OUT = "without"
 
-Embedder = CachedEncoder | Joined | CinceModel
+BASELINES = (*JOINS, BM25, RRF_FIRST, RRF_ALL)
+OPTIONAL = (*BASELINES, SEARCH, LEAVE_ONE_OUT)
+
+Embedder = CachedEncoder | JoinedEncoder | CinceModel
+
+
+class Scored(NamedTuple):
+    """Holds a method's outcome, with the width of its vectors if it has any."""
+
+    method: str
+    width: int | None
+    outcome: Outcome
+
+
+class _Variant(NamedTuple):
+    """Says how to fit one of the CINCE models that are compared."""
+
+    encoders: EncoderSet
+    dim: int | None = None
 
 
 class Methods:
-    """With `fit_on`, each method is fitted once, on those texts. Without, on each data set's own."""
+    """Scores each encoder, CINCE and the `wanted` optional methods on one data set after another.
+
+    With `fit_on`, each method is fitted once, on those texts. Without, it is fitted on each data set's own.
+    """
 
     def __init__(
         self,
@@ -35,130 +61,207 @@ class Methods:
         dims: Sequence[int],
         fit_on: list[str] | None,
     ) -> None:
-        self._dense, self._wanted, self._fit_on = dense, wanted, fit_on
-        self._fitted: dict[str, Embedder] = {}
-        members: dict[str, object] = {encoder.spec: encoder for encoder in dense}
-        members |= {KEYWORDS: KEYWORDS} if keywords else {}
-        whole = EncoderSet.load(members.values())
-        self._recipes: dict[str, tuple[EncoderSet, int | None]] = {CINCE: (whole, None)}
-        if keywords:
-            self._recipes[KEYWORDS] = EncoderSet.load([KEYWORDS]), None
-        for left_out in members if "without" in wanted and len(members) > 1 else []:
-            rest = [member for name, member in members.items() if name != left_out]
-            self._recipes[f"{WITHOUT} {left_out}"] = EncoderSet.load(rest), None
-        for dim in dims:
-            divide_width(whole, dim)  # Refuses a bad width before the long part.
-            self._recipes[f"{CINCE} dim={dim}"] = whole, dim
-        self._joins = [name for name in JOINS if name in wanted and len(dense) > 1]
+        self._dense = dense
+        self._wanted = wanted
+        self._fit_on = fit_on
+        self._joins = [name for name in JOINS if name in wanted] if len(dense) > 1 else []
+        self._variants = _variants(dense, keywords=keywords, leave_one_out=LEAVE_ONE_OUT in wanted, dims=dims)
+        self._fitted_joins: dict[str, JoinedEncoder] = {}
+        self._fitted_models: dict[str, CinceModel] = {}
 
     @property
     def order(self) -> list[str]:
-        """The names of the methods as a table lists them."""
+        """Return the methods' names in the order in which a table lists them."""
         singles = [encoder.spec for encoder in self._dense]
-        return list(
-            dict.fromkeys([*singles, KEYWORDS, *JOINS, "bm25", *RANK_FUSIONS, CINCE, SEARCH, *self._recipes])
-        )
+        names = [*singles, KEYWORDS, *BASELINES, CINCE, SEARCH, *self._variants]
+        return list(dict.fromkeys(names))
 
-    def score(self, data: Dataset) -> Iterator[tuple[str, int | None, Outcome]]:
-        """Each method's name, the width of its vectors if it has any, and its outcome."""
-        sample = self._fit_on or fit_sample(_fit_texts(data))
-        if not self._fit_on:
-            self._fitted = {}
+    def score(self, data: Dataset) -> Iterator[Scored]:
+        """Yield each method's outcome as soon as it is known."""
+        if self._fit_on:
+            sample = self._fit_on
+        else:
+            sample = fit_sample(_fit_texts(data))
+            self._fitted_joins.clear()
+            self._fitted_models.clear()
+
         if isinstance(data, Retrieval):
-            yield from self._score_retrieval(data, sample)
+            yield from self._score_rankers(data, sample)
+            yield from self._score_indexes(data)
+        else:
+            yield from self._score_embedders(data, sample)
+
+    def _score_embedders(
+        self, data: Similarity | Paraphrases | Classification, sample: list[str]
+    ) -> Iterator[Scored]:
+        for name, embedder in self._singles_and_joins(sample):
+            yield Scored(name, _width(embedder, sample), _score_embedder(data, embedder))
+        for name in self._variants:
+            model = self._fitted_model(name, sample)
+            yield Scored(name, model.dim, _score_embedder(data, model))
+
+    def _score_rankers(self, data: Retrieval, sample: list[str]) -> Iterator[Scored]:
+        """Score the retrieval methods that don't use CINCE."""
+        documents = document_texts(data)
+        queries = _query_texts(data)
+        single_rankings = []
+        for name, embedder in self._singles_and_joins(sample):
+            document_vectors = embedder.encode_documents(documents)
+            query_vectors = embedder.encode_queries(queries)
+            rankings = baselines.rank_by_cosine(document_vectors, query_vectors)
+            if name not in self._joins:
+                single_rankings.append(rankings)
+            yield Scored(name, _width(embedder, sample), _score_positions(data, rankings))
+        yield from self._score_with_bm25(data, single_rankings)
+
+    def _score_with_bm25(self, data: Retrieval, single_rankings: list[Rankings]) -> Iterator[Scored]:
+        """Score BM25 alone, and its rank fusions with the dense encoders."""
+        fused_with: dict[str, list[Rankings]] = {BM25: []}
+        if single_rankings:
+            fused_with[RRF_FIRST] = single_rankings[:1]
+        if len(single_rankings) > 1:
+            fused_with[RRF_ALL] = single_rankings
+        names = [name for name in fused_with if name in self._wanted]
+        if not names:
             return
-        for name, embedder in self._embedders([*self._joins, *self._recipes], sample):
-            yield name, _width(embedder, sample), score_embedder(data, embedder)
+        bm25_rankings = baselines.rank_by_bm25(document_texts(data), _query_texts(data))
+        for name in names:
+            rankings = baselines.fuse_ranks(*fused_with[name], bm25_rankings)
+            yield Scored(name, None, _score_positions(data, rankings))
 
-    def _score_retrieval(
-        self, data: Retrieval, sample: list[str]
-    ) -> Iterator[tuple[str, int | None, Outcome]]:
-        ids, documents, queries = list(data.documents), list(data.documents.values()), query_texts(data)
+    def _score_indexes(self, data: Retrieval) -> Iterator[Scored]:
+        """Score each variant of CINCE through a real index, so that the figures are those a user gets."""
+        for name, variant in self._variants.items():
+            with self._build_index(name, data) as index:
+                yield Scored(name, index.model.dim, score_index(data, index, vector_only=True))
+                if name == CINCE and SEARCH in self._wanted and variant.encoders.keywords:
+                    yield Scored(SEARCH, None, score_index(data, index, vector_only=False))
 
-        def scored(rankings: list[Ints]) -> Outcome:
-            found = [[ids[row] for row in ranking[: scoring.CUTOFF]] for ranking in rankings]
-            return scoring.score_rankings(data.name, data.queries, found)
+    def _build_index(self, name: str, data: Retrieval) -> Index:
+        documents = document_texts(data)
+        ids = list(data.documents)
+        if self._fit_on:
+            index = Index.create(self._fitted_model(name, self._fit_on))
+            index.add(documents, ids)
+            return index
+        variant = self._variants[name]
+        return Index.build(documents, ids, encoders=variant.encoders, dim=variant.dim)
 
-        singles = []
-        for name, embedder in self._embedders(self._joins, sample):
-            rankings = baselines.rank_by_cosine(
-                embedder.encode_documents(documents), embedder.encode_queries(queries)
-            )
-            singles += [] if name in self._joins else [rankings]
-            yield name, _width(embedder, sample), scored(rankings)
+    def _singles_and_joins(self, sample: list[str]) -> Iterator[tuple[str, Embedder]]:
+        for encoder in self._dense:
+            yield encoder.spec, encoder
+        for name in self._joins:
+            yield name, self._fitted_join(name, sample)
 
-        fusions = dict(zip(("bm25", *RANK_FUSIONS), ([], singles[:1], singles), strict=True))
-        if asked := [name for name in list(fusions)[: len(singles) + 1] if name in self._wanted]:
-            bm25 = baselines.rank_by_bm25(documents, queries)
-            for name in asked:
-                yield name, None, scored(baselines.fuse_ranks(*fusions[name], bm25))
+    def _fitted_join(self, name: str, sample: list[str]) -> JoinedEncoder:
+        if name not in self._fitted_joins:
+            views = [encoder.encode_documents(sample) for encoder in self._dense]
+            self._fitted_joins[name] = JoinedEncoder(self._dense, JOINS[name](views))
+        return self._fitted_joins[name]
 
-        for name, (encoders, dim) in self._recipes.items():
-            if self._fit_on and isinstance(model := self._fit(name, sample), CinceModel):
-                index = Index.create(model)
-                index.add(documents, ids)
-            else:
-                index = Index.build(documents, ids, encoders=encoders, dim=dim)
-            with index:
-                yield name, index.model.dim, score_index(data, index, vector_only=True)
-                if name == CINCE and SEARCH in self._wanted and encoders.keywords:
-                    yield SEARCH, None, score_index(data, index, vector_only=False)
+    def _fitted_model(self, name: str, sample: list[str]) -> CinceModel:
+        if name not in self._fitted_models:
+            variant = self._variants[name]
+            self._fitted_models[name] = CinceModel.fit(sample, variant.encoders, variant.dim)
+        return self._fitted_models[name]
 
-    def _embedders(self, fitted: list[str], sample: list[str]) -> Iterator[tuple[str, Embedder]]:
-        yield from ((encoder.spec, encoder) for encoder in self._dense)
-        yield from ((name, self._fit(name, sample)) for name in fitted)
 
-    def _fit(self, name: str, sample: list[str]) -> Embedder:
-        if name not in self._fitted:
-            if name in JOINS:
-                views = [encoder.encode_documents(sample) for encoder in self._dense]
-                self._fitted[name] = Joined(self._dense, JOINS[name](views))
-            else:
-                self._fitted[name] = CinceModel.fit(sample, *self._recipes[name])
-        return self._fitted[name]
+def cince_without(encoder: str) -> str:
+    """Return the name of the method that leaves this encoder out of CINCE."""
+    return f"{CINCE} without {encoder}"
+
+
+def _variants(
+    dense: Sequence[CachedEncoder], *, keywords: bool, leave_one_out: bool, dims: Sequence[int]
+) -> dict[str, _Variant]:
+    """Return the CINCE models to fit, by method name. Keywords alone are scored as such a model too."""
+    members: dict[str, object] = {encoder.spec: encoder for encoder in dense}
+    if keywords:
+        members[KEYWORDS] = KEYWORDS
+    all_encoders = EncoderSet.load(members.values())
+
+    variants = {CINCE: _Variant(all_encoders)}
+    if keywords:
+        variants[KEYWORDS] = _Variant(EncoderSet.load([KEYWORDS]))
+    if leave_one_out and len(members) > 1:
+        for left_out in members:
+            others = [member for name, member in members.items() if name != left_out]
+            variants[cince_without(left_out)] = _Variant(EncoderSet.load(others))
+    for dim in dims:
+        divide_width(all_encoders, dim)  # Refuses a bad width before the long part.
+        variants[f"{CINCE} dim={dim}"] = _Variant(all_encoders, dim)
+    return variants
 
 
 def score_index(data: Retrieval, index: Index, *, vector_only: bool) -> Outcome:
-    """Exact search, so that the baselines' exact rankings have no edge on a large corpus."""
-    found = index.search_many(query_texts(data), scoring.CUTOFF, vector_only=vector_only, exact=True)
-    return scoring.score_rankings(data.name, data.queries, [[hit.id for hit in hits] for hits in found])
+    """Score an index that holds the data set's documents under their ids."""
+    # The search is exact, so that the baselines' exact rankings have no edge on a large corpus.
+    hits_by_query = index.search_many(_query_texts(data), scoring.CUTOFF, vector_only=vector_only, exact=True)
+    rankings = []
+    for hits in hits_by_query:
+        rankings.append([hit.id for hit in hits])
+    return scoring.score_rankings(data.name, data.queries, rankings)
 
 
-def score_embedder(data: Similarity | Paraphrases | Classification, embedder: Embedder) -> Outcome:
-    if isinstance(data, Classification):
-        return scoring.score_classification(data, embedder.encode_documents)
-    compare = embedder.similarity if isinstance(embedder, CinceModel) else partial(_compare, embedder)
-    if isinstance(data, Similarity):
-        return scoring.score_similarity(data, compare)
-    return scoring.score_paraphrases(data, compare)
+def _score_positions(data: Retrieval, rankings: Rankings) -> Outcome:
+    """Score rankings that name the documents by position."""
+    ids = list(data.documents)
+    ranked_ids = []
+    for ranking in rankings:
+        ranked_ids.append([ids[position] for position in ranking[: scoring.CUTOFF]])
+    return scoring.score_rankings(data.name, data.queries, ranked_ids)
 
 
-def document_texts(data: Dataset) -> list[str]:
-    """All that is encoded as a document in order to score the set."""
+def _score_embedder(data: Similarity | Paraphrases | Classification, embedder: Embedder) -> Outcome:
     match data:
-        case Retrieval():
-            return list(data.documents.values())
         case Similarity():
-            return [text for pairs in data.subsets for pair in pairs for text in pair[:2]]
+            return scoring.score_similarity(data, partial(_similarities, embedder))
         case Paraphrases():
-            return [text for pair in data.pairs for text in pair[:2]]
+            return scoring.score_paraphrases(data, partial(_similarities, embedder))
         case Classification():
-            return [text for text, _ in data.train + data.dev + data.test]
+            return scoring.score_classification(data, embedder.encode_documents)
 
 
-def query_texts(data: Retrieval) -> list[str]:
-    return [query.text for query in data.queries]
-
-
-def _fit_texts(data: Dataset) -> list[str]:
-    if isinstance(data, Classification):
-        return [text for text, _ in data.train]
-    return document_texts(data) if isinstance(data, Retrieval) else data.train or document_texts(data)
-
-
-def _compare(embedder: Embedder, first: list[str], second: list[str]) -> Numbers:
+def _similarities(embedder: Embedder, first: list[str], second: list[str]) -> Numbers:
+    if isinstance(embedder, CinceModel):
+        return embedder.similarity(first, second)
     return angular_similarity(embedder.encode_documents(first), embedder.encode_documents(second))
 
 
 def _width(embedder: Embedder, sample: list[str]) -> int:
     return int(embedder.encode_documents(sample[:1]).shape[1])
+
+
+def document_texts(data: Dataset) -> list[str]:
+    """Return all the texts that are encoded as documents in order to score the set."""
+    match data:
+        case Retrieval():
+            return list(data.documents.values())
+        case Similarity():
+            return _pair_texts(chain.from_iterable(data.subsets))
+        case Paraphrases():
+            return _pair_texts(data.pairs)
+        case Classification():
+            return [text for text, _ in data.train + data.dev + data.test]
+
+
+def _query_texts(data: Retrieval) -> list[str]:
+    return [query.text for query in data.queries]
+
+
+def _fit_texts(data: Dataset) -> list[str]:
+    """Return the texts that a fit may see."""
+    match data:
+        case Retrieval():
+            return document_texts(data)
+        case Similarity() | Paraphrases():
+            return data.train or document_texts(data)
+        case Classification():
+            return [text for text, _ in data.train]
+
+
+def _pair_texts(pairs: Iterable[tuple[str, str, float]]) -> list[str]:
+    texts = []
+    for first, second, _ in pairs:
+        texts += [first, second]
+    return texts

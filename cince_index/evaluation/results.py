@@ -1,27 +1,48 @@
-"""The methods' outcomes on the data sets of one kind, and what follows from them."""
+"""Collects the methods' outcomes on the data sets of one kind."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
-from cince_index.evaluation.baselines import JOINS
-from cince_index.evaluation.bootstrap import LEAST_ITEMS, Gain, Outcome, gain
-from cince_index.evaluation.methods import CINCE, RANK_FUSIONS, SEARCH, WITHOUT
+from cince_index.evaluation.bootstrap import Gain, Outcome, gain
+from cince_index.evaluation.methods import CINCE, Scored
 
 _METRIC_TITLES = {"ndcg@10": "nDCG@10", "pearson": "Pearson", "average_precision": "average precision"}
 
 
+class Lead(NamedTuple):
+    """Holds CINCE's gain over the best single encoder on one data set."""
+
+    best_encoder: str
+    gain: Gain
+
+
 @dataclass
 class Results:
+    """Holds each method's outcomes on the data sets of one kind.
+
+    Attributes:
+        kind: "Retrieval", "Similarity", "Paraphrases" or "Classification".
+        encoders: The names of the single encoders.
+        order: The names of all the methods that may appear, as a table lists them.
+        outcomes: By method, its outcome on each data set.
+        widths: By method, the width of its vectors on each data set, or None if it has no vectors.
+        costs: By data set and then by encoder, the milliseconds that a text took to encode.
+        copies: For each encoder that gives the same vectors as an earlier one, that earlier one.
+    """
+
     kind: str
     encoders: list[str]
     order: list[str]
-    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)  # By method, one per data set.
-    widths: dict[str, list[int | None]] = field(default_factory=dict)  # Likewise.
-    costs: dict[str, dict[str, float]] = field(
-        default_factory=dict
-    )  # Milliseconds a text, by set and encoder.
-    copies: dict[str, str] = field(default_factory=dict)  # An encoder, and the earlier one that it equals.
+    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)
+    widths: dict[str, list[int | None]] = field(default_factory=dict)
+    costs: dict[str, dict[str, float]] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
+
+    def add(self, scored: Scored) -> None:
+        """Record a method's outcome on the next data set."""
+        self.outcomes.setdefault(scored.method, []).append(scored.outcome)
+        self.widths.setdefault(scored.method, []).append(scored.width)
 
     @property
     def datasets(self) -> list[str]:
@@ -29,96 +50,51 @@ class Results:
 
     @property
     def methods(self) -> list[str]:
+        """Return the names of the methods that were scored, as a table lists them."""
         return [method for method in self.order if method in self.outcomes]
 
     @property
     def title(self) -> str:
-        metric = next(iter(self.outcomes[CINCE][0].metrics))
+        """Return the kind and its main metric, such as "Retrieval, nDCG@10"."""
+        metric = self.outcomes[CINCE][0].main_metric
         return f"{self.kind}, {_METRIC_TITLES.get(metric, metric)}"
 
     def mean(self, method: str) -> float:
+        """Return the method's mean score over the data sets."""
         return fmean(outcome.score for outcome in self.outcomes[method])
 
     def cost(self, encoder: str) -> float:
+        """Return the encoder's milliseconds a text, as the mean over the data sets."""
         return fmean(costs[encoder] for costs in self.costs.values())
 
     def gain(self, method: str, over: str) -> Gain:
-        """Between the two methods' means."""
+        """Return the lead of one method's mean score over another's."""
         return gain(self.outcomes[method], self.outcomes[over])
 
-    def gains_by_dataset(self) -> dict[str, tuple[str, Gain]]:
-        """For each data set, its best single encoder and CINCE's gain over that."""
-        gains = {}
-        for at, ours in enumerate(self.outcomes[CINCE]):
-            singles = {encoder: self.outcomes[encoder][at] for encoder in self.encoders}
-            best = max(singles, key=lambda encoder: singles[encoder].score)
-            gains[ours.dataset] = best, gain([ours], [singles[best]])
-        return gains
+    def leads(self) -> dict[str, Lead]:
+        """Return, by data set, CINCE's gain over that set's best single encoder."""
+        return {dataset: self._lead(position) for position, dataset in enumerate(self.datasets)}
 
     def table(self) -> list[list[str]]:
-        """A header, then a row for each method."""
-        has_mean = len(self.datasets) > 1
-        rows = [["Method", "Width", *self.datasets, *["Mean"] * has_mean, "ms a text"]]
-        for method in self.methods:
-            scores = [outcome.score for outcome in self.outcomes[method]] + [self.mean(method)] * has_mean
-            cost = f"{self.cost(method):.2f}" if method in self.encoders else ""
-            rows.append(
-                [
-                    method,
-                    str(max(filter(None, self.widths[method]), default="")),
-                    *(f"{score:.2f}" for score in scores),
-                    cost,
-                ]
-            )
-        return rows
+        """Return the cells of a table: a header, then a row for each method."""
+        header = ["Method", "Width", *self.datasets]
+        if len(self.datasets) > 1:
+            header.append("Mean")
+        header.append("ms a text")
+        return [header, *map(self._table_row, self.methods)]
 
-    def verdict(self) -> list[str]:
-        """Sentences. "Better" means that the whole 95% interval of a paired bootstrap is above zero."""
-        best = max(self.encoders, key=self.mean)
-        scope = f"the mean of {len(self.datasets)} sets" if len(self.datasets) > 1 else self.datasets[0]
-        if (items := self.gain(CINCE, best).items) < LEAST_ITEMS:
-            return [
-                f"{self.title}, on {scope}: {items} items are too few for a verdict; it takes {LEAST_ITEMS}.",
-                *self._on_copies(),
-            ]
-        ours = self._compared(CINCE, best, "the best single encoder")
-        sentences = [f"{self.title}, on {scope}: CINCE {ours}"]
-        behind = [name for name, (_, lead) in self.gains_by_dataset().items() if not lead.is_clear]
-        if behind and len(self.datasets) > 1:
-            sentences.append(
-                f"Set by set, it is not better than that set's best encoder on {', '.join(behind)}."
-            )
-        if rivals := [method for method in (*JOINS, "bm25", *RANK_FUSIONS) if method in self.outcomes]:
-            best = max(rivals, key=self.mean)
-            sentences.append(f"CINCE {self._compared(CINCE, best, 'the best baseline')}")
-        if SEARCH in self.outcomes:
-            rival = max([*self.encoders, *rivals], key=self.mean)
-            sentences.append(f"Index.search {self._compared(SEARCH, rival, 'the best method without CINCE')}")
-        return [*sentences, *self._on_copies(), *self._on_encoders()]
+    def _lead(self, position: int) -> Lead:
+        singles = {encoder: self.outcomes[encoder][position] for encoder in self.encoders}
+        best = max(singles, key=lambda encoder: singles[encoder].score)
+        cince = self.outcomes[CINCE][position]
+        return Lead(best, gain([cince], [singles[best]]))
 
-    def _compared(self, method: str, rival: str, role: str) -> str:
-        lead = self.gain(method, rival)
-        if lead.is_clear:
-            return f"is better than {role}, {rival}: {lead}."
-        return f"is not better than {role}, {rival}{', but worse' if lead.is_loss else ''}: {lead}."
-
-    def _on_copies(self) -> Iterator[str]:
-        for copy, original in self.copies.items():
-            yield f"{copy} adds nothing: it gives the same vectors as {original}. Drop it."
-
-    def _on_encoders(self) -> Iterator[str]:
-        # Each of two copies looks needless while the other is there.
-        judged = [name for name in self.encoders if name not in {*self.copies, *self.copies.values()}]
-        total, needless = sum(map(self.cost, self.encoders)), 0
-        for name in sorted(judged, key=self.cost, reverse=True):
-            if f"{WITHOUT} {name}" in self.outcomes:
-                adds, share = self.gain(CINCE, f"{WITHOUT} {name}"), self.cost(name) / total
-                needless += not adds.is_clear
-                finding = "doesn't earn its cost: it adds no clear gain,"
-                if adds.is_clear:
-                    finding = "earns its cost: it adds"
-                elif adds.points > 1:
-                    finding = "may earn its cost, but this data can't tell: it adds"
-                yield f"{name} {finding} {adds}, for {share:.0%} of the encoding time."
-        if needless > 1:
-            yield "Encoders can stand in for each other, so drop one at a time and evaluate again."
+    def _table_row(self, method: str) -> list[str]:
+        widths = [width for width in self.widths[method] if width]
+        width_cell = str(max(widths)) if widths else ""
+        scores = [outcome.score for outcome in self.outcomes[method]]
+        if len(self.datasets) > 1:
+            scores.append(self.mean(method))
+        score_cells = [f"{score:.2f}" for score in scores]
+        cost_cell = f"{self.cost(method):.2f}" if method in self.encoders else ""
+        return [method, width_cell, *score_cells, cost_cell]

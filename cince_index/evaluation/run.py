@@ -1,29 +1,24 @@
-"""`evaluate`: does fusing these encoders help on this data?"""
+"""Runs an evaluation: does fusing these encoders help on this data?"""
 
 import os
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from cince_index.encoders.encoder_set import EncoderSet
-from cince_index.encoders.specs import KEYWORDS, Encoders
+from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError
 from cince_index.evaluation.cache import CachedEncoder
+from cince_index.evaluation.costs import encoding_costs, find_copies
 from cince_index.evaluation.data import Dataset, read_datasets
 from cince_index.evaluation.methods import CINCE, OPTIONAL, Methods, document_texts
 from cince_index.evaluation.report import Report
 from cince_index.evaluation.results import Results
 from cince_index.files import PathLike, cache_folder
-from cince_index.keywords.terms import terms
 from cince_index.progress import report
 from cince_index.texts import fit_sample, items
-
-_TEXTS_PER_STEP = 512
 
 
 def evaluate(
@@ -34,82 +29,98 @@ def evaluate(
     fit_on: Iterable[str] | None = None,
     device: str | None = None,
 ) -> Report:
-    """Score each encoder, CINCE and the other `methods` (by default all) on each data set.
+    """Score each encoder, CINCE and other methods on labelled data. No label or query reaches a fit.
 
-    No label reaches a fit. `dims` adds CINCE at those widths. `fit_on` gives texts to fit on, in
-    place of each set's own.
+    Vectors are kept in the user's cache, so a second run only fits and scores.
+
+    Args:
+        *data: Files or folders of labelled data, or data sets from `read_datasets`.
+        encoders: A preset's name, or a list of presets, specs and encoder objects.
+        methods: The methods to run beside each encoder and `cince`; by default all. They are "average",
+            "concatenation", "auto-encoder", "gcca", "bm25", "rrf-first", "rrf-all", "cince-search", and
+            "without", which leaves out one encoder at a time.
+        dims: Widths at which to score CINCE, beside its default width.
+        fit_on: Texts to fit every method on, in place of each data set's own.
+        device: The device to run the encoders on, such as "cpu" or "cuda". By default it is chosen for you.
+
+    Returns:
+        The scores, with a verdict on them.
+
+    Raises:
+        InputError: If the data is malformed, a method or width is impossible, or `fit_on` is empty.
+        EncoderError: If an encoder can't be loaded, or fails.
+        StorageError: If the cache of vectors is damaged or can't be written.
     """
-    datasets, wanted = _datasets(data), set(OPTIONAL if methods is None else items(methods, "methods"))
-    if unknown := sorted(wanted - {CINCE, *OPTIONAL}):
-        raise InputError(f"There is no method {unknown[0]!r}. Choose from {', '.join([CINCE, *OPTIONAL])}.")
-    if (sample := None if fit_on is None else fit_sample(fit_on)) == []:
-        raise InputError("There are no texts to fit on. Pass some, or fit on each data set's own.")
+    datasets = _load_datasets(data)
+    wanted = _checked_methods(methods)
+    sample = None if fit_on is None else _checked_sample(fit_on)
     loaded = EncoderSet.load(encoders, device=device)
-    names = _distinct(loaded.names)
-    # Nothing tells when a caller's object has changed, so its vectors are kept for this run only.
+    names = _numbered_if_repeated(loaded.names)
+    widths = list(items(dims, "dims"))
+
+    results_by_kind: dict[str, Results] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        dense = [
-            CachedEncoder(encoder, name, cache_folder("evaluation") if encoder.identity else Path(scratch))
-            for encoder, name in zip(loaded.dense, names, strict=False)
-        ]
-        contest = Methods(
-            dense, keywords=loaded.keywords, wanted=wanted, dims=list(items(dims, "dims")), fit_on=sample
-        )
-        kinds: dict[str, Results] = {}
+        dense = _cached_encoders(loaded, names, Path(scratch))
+        compared = Methods(dense, keywords=loaded.keywords, wanted=wanted, dims=widths, fit_on=sample)
         for dataset in datasets:
-            kind, texts = type(dataset).__name__, list(dict.fromkeys(document_texts(dataset)))
-            results = kinds.setdefault(kind, Results(kind, names, contest.order))
-            results.costs[dataset.name] = {encoder.spec: _cost(encoder, texts) for encoder in dense}
-            results.copies = _copies(dense, texts[:64])
-            if loaded.keywords:
-                results.costs[dataset.name][KEYWORDS] = _keywords_cost(texts)
-            for done, (method, width, outcome) in enumerate(contest.score(dataset), 1):
+            kind = type(dataset).__name__
+            results = results_by_kind.setdefault(kind, Results(kind, names, compared.order))
+            texts = list(dict.fromkeys(document_texts(dataset)))
+            results.costs[dataset.name] = encoding_costs(dense, texts, keywords=loaded.keywords)
+            results.copies = find_copies(dense, texts)
+            for done, scored in enumerate(compared.score(dataset), start=1):
                 report(f"Scoring methods on {dataset.name}", done)
-                results.widths.setdefault(method, []).append(width)
-                results.outcomes.setdefault(method, []).append(outcome)
-    return Report(list(kinds.values()))
+                results.add(scored)
+    return Report(list(results_by_kind.values()))
 
 
-def _datasets(data: Sequence[PathLike | Dataset]) -> list[Dataset]:
-    if not data or not all(isinstance(one, str | os.PathLike | Dataset) for one in data):
+def _load_datasets(sources: Sequence[PathLike | Dataset]) -> list[Dataset]:
+    """Read the sources that are paths, and give each data set a name of its own."""
+    if not sources or not all(isinstance(source, str | os.PathLike | Dataset) for source in sources):
         raise InputError("Pass one or more paths or data sets, each as an argument of its own.")
-    datasets = [
-        found for one in data for found in ([one] if isinstance(one, Dataset) else read_datasets(one))
-    ]
-    names = _distinct([dataset.name for dataset in datasets])
+    datasets = []
+    for source in sources:
+        if isinstance(source, Dataset):
+            datasets.append(source)
+        else:
+            datasets.extend(read_datasets(source))
+    names = _numbered_if_repeated([dataset.name for dataset in datasets])
     return [replace(dataset, name=name) for dataset, name in zip(datasets, names, strict=True)]
 
 
-def _distinct(names: list[str]) -> list[str]:
-    seen, distinct = Counter[str](), []
+def _checked_methods(methods: Iterable[str] | None) -> set[str]:
+    if methods is None:
+        return set(OPTIONAL)
+    wanted = set(items(methods, "methods"))
+    known = [CINCE, *OPTIONAL]
+    unknown = wanted.difference(known)
+    if unknown:
+        raise InputError(f"There is no method {min(unknown)!r}. Choose from {', '.join(known)}.")
+    return wanted
+
+
+def _checked_sample(texts: Iterable[str]) -> list[str]:
+    sample = fit_sample(texts)
+    if not sample:
+        raise InputError("There are no texts to fit on. Pass some, or fit on each data set's own.")
+    return sample
+
+
+def _cached_encoders(encoders: EncoderSet, names: list[str], scratch: Path) -> list[CachedEncoder]:
+    """Put each dense encoder behind a cache of its vectors. `names` starts with theirs."""
+    cached = []
+    for encoder, name in zip(encoders.dense, names, strict=False):
+        # Nothing tells when a caller's object has changed, so its vectors are kept for this run only.
+        folder = cache_folder("evaluation") if encoder.identity else scratch
+        cached.append(CachedEncoder(encoder, name, folder))
+    return cached
+
+
+def _numbered_if_repeated(names: list[str]) -> list[str]:
+    """Return the names, with "a (2)" for a second "a"."""
+    counts = Counter[str]()
+    numbered = []
     for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
-
-
-def _cost(encoder: CachedEncoder, texts: list[str]) -> float:
-    """Milliseconds a text. Those that are not in the cache yet are encoded now."""
-    seconds = 0.0
-    for start in range(0, len(texts), _TEXTS_PER_STEP):
-        report(f"Encoding with {Path(encoder.spec).name}", start, len(texts))
-        seconds += encoder.seconds(texts[start : start + _TEXTS_PER_STEP], "document")
-    return 1000 * seconds / len(texts)
-
-
-def _keywords_cost(texts: list[str]) -> float:
-    began = time.perf_counter()
-    for text in (sample := texts[:: len(texts) // 1000 + 1]):
-        terms(text)
-    return 1000 * (time.perf_counter() - began) / len(sample)
-
-
-def _copies(dense: list[CachedEncoder], texts: list[str]) -> dict[str, str]:
-    """For each encoder that gives an earlier one's vectors, that one."""
-    vectors = {encoder.spec: encoder.encode_documents(texts) for encoder in dense}
-    copies: dict[str, str] = {}
-    for at, (name, own) in enumerate(vectors.items()):
-        for earlier, theirs in list(vectors.items())[:at]:
-            if own.shape == theirs.shape and own.any() and np.allclose(own, theirs, atol=1e-4):
-                copies.setdefault(name, earlier)
-    return copies
+        counts[name] += 1
+        numbered.append(name if counts[name] == 1 else f"{name} ({counts[name]})")
+    return numbered

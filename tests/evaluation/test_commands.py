@@ -1,4 +1,4 @@
-"""The commands, with the real default encoders."""
+"""Runs the commands with the real default encoders."""
 
 import json
 
@@ -19,7 +19,7 @@ def cince(*arguments):
 
 @pytest.fixture
 def help_centre(articles):
-    """Each article is asked for by the last word of its id, which not all of them hold."""
+    """Return a set that asks for each article by the last word of its id, which not all of them hold."""
     return Retrieval("help", articles, [JudgedQuery(id.split("-")[-1], {id: 1}) for id in articles])
 
 
@@ -31,17 +31,19 @@ def test_eval_prints_json_lines_that_match_an_index_and_writes_the_page(help_cen
     assert {row["dataset"] for row in rows.values()} == {"help"}
     with Index.build(help_centre.documents.values(), list(help_centre.documents)) as index:
         for method, vector_only in (("cince", True), ("cince-search", False)):
-            assert (
-                rows[method]["ndcg@10"] == score_index(help_centre, index, vector_only=vector_only).score > 50
-            )
+            outcome = score_index(help_centre, index, vector_only=vector_only)
+            assert rows[method]["ndcg@10"] == outcome.score > 50
     assert "than the best single encoder" in result.stderr
     assert MINILM in page.read_text("utf-8")
 
 
 def test_eval_prints_a_table_then_says_that_a_copy_adds_nothing(articles, tmp_path):
-    texts, path = list(articles.values()), tmp_path / "[red]pairs.tsv"
-    rows = [f"{text}\t{texts[at - at % 2]}\t{at % 2 == 0:d}" for at, text in enumerate(texts)]
-    path.write_text("\n".join(["sentence1\tsentence2\tscore", *rows]), "utf-8")
+    texts = list(articles.values())
+    lines = ["sentence1\tsentence2\tscore"]
+    for text, other in zip(texts[::2], texts[1::2], strict=True):
+        lines += [f"{text}\t{text}\t1", f"{other}\t{text}\t0"]
+    path = tmp_path / "[red]pairs.tsv"
+    path.write_text("\n".join(lines), "utf-8")
     output = cince("eval", path, "--encoders", f"{MINILM},{MINILM}", "--methods", "without").stdout
     assert "[red]pairs" in output
     assert output.splitlines()[-1].startswith(f"{MINILM} (2) adds nothing")
@@ -69,7 +71,8 @@ def test_weat_finds_that_pets_are_animals_in_any_model(default_model, tmp_path):
         file.write_text(words.replace(" ", "\n\n"))
     default_model.save(tmp_path / "model")
     Index.create(default_model, tmp_path / "index").close()
-    for option in ([], *(["--model", model] for model in (MINILM, tmp_path / "model", tmp_path / "index"))):
+    options = [[], ["--model", MINILM], ["--model", tmp_path / "model"], ["--model", tmp_path / "index"]]
+    for option in options:
         result = json.loads(cince("weat", *files, *option, "--json").stdout)
         assert result["effect_size"] > 1.5
         assert result["p_value"] == pytest.approx(1 / 70)

@@ -9,7 +9,7 @@ from cince_index.evaluation import evaluate
 from cince_index.evaluation.data import Classification, Paraphrases, Similarity
 from cince_index.evaluation.methods import score_index
 
-PAIRS = [(f"a{at % 7} b{at % 5}", f"a{at % 4} b{at % 3}") for at in range(120)]
+PAIRS = [(f"a{n % 7} b{n % 5}", f"a{n % 4} b{n % 3}") for n in range(120)]
 SHARED = [(first, second, len({*first.split()} & {*second.split()})) for first, second in PAIRS]
 RATED = Similarity("rated", [SHARED])
 
@@ -21,32 +21,15 @@ def scores(report, metric):
 def test_retrieval_has_every_method_and_cince_is_what_an_index_gives(grid, words):
     encoders = [words("a"), words("b"), "keywords"]
     report = evaluate(grid, encoders=encoders, dims=[16])
-    found = scores(report, "ndcg@10")
-    assert list(found) == [
-        *(
-            "a",
-            "b",
-            "keywords",
-            "average",
-            "concatenation",
-            "auto-encoder",
-            "gcca",
-            "bm25",
-            "rrf-first",
-            "rrf-all",
-        ),
-        *(
-            "cince",
-            "cince-search",
-            "cince without a",
-            "cince without b",
-            "cince without keywords",
-            "cince dim=16",
-        ),
-    ]
-    assert found["a"] < 60 and found["concatenation"] == found["bm25"] == 100
+    ndcg = scores(report, "ndcg@10")
+    singles = ["a", "b", "keywords"]
+    baselines = ["average", "concatenation", "auto-encoder", "gcca", "bm25", "rrf-first", "rrf-all"]
+    variants = ["cince without a", "cince without b", "cince without keywords", "cince dim=16"]
+    assert list(ndcg) == [*singles, *baselines, "cince", "cince-search", *variants]
+    assert ndcg["a"] < 60
+    assert ndcg["concatenation"] == ndcg["bm25"] == 100
     with Index.build(grid.documents.values(), list(grid.documents), encoders=encoders, dim=16) as index:
-        assert found["cince dim=16"] == score_index(grid, index, vector_only=True).score
+        assert ndcg["cince dim=16"] == score_index(grid, index, vector_only=True).score
     assert scores(report, "width")["cince dim=16"] == 16
     assert all(cost > 0 for cost in scores(report, "ms_per_text").values())
     assert list(scores(report, "ms_per_text")) == ["a", "b", "keywords"]
@@ -69,7 +52,9 @@ def test_each_kind_of_data_gets_its_metric(words):
     same = Paraphrases("same", [(first, second, count == 2) for first, second, count in SHARED])
     topics = Classification("topics", [(first, first[:2]) for first, _ in PAIRS])
     report = evaluate(RATED, same, topics, encoders=[words("a"), words("b")], methods=["average"])
-    pearson, precision, accuracy = (scores(report, m) for m in ("pearson", "average_precision", "accuracy"))
+    pearson = scores(report, "pearson")
+    precision = scores(report, "average_precision")
+    accuracy = scores(report, "accuracy")
     assert pearson["cince"] > pearson["a"] + 10
     assert precision["cince"] == 100 > precision["a"]
     assert accuracy["a"] == 100 > 3 * accuracy["b"]
@@ -77,9 +62,12 @@ def test_each_kind_of_data_gets_its_metric(words):
 
 
 def test_each_text_is_encoded_once_and_not_at_all_in_a_second_run(grid, words):
-    first, again, changed = words("a"), words("a"), words("a", 24)
+    first = words("a")
+    again = words("a")
+    changed = words("a", width=24)
     reports = [
-        evaluate(grid, encoders=[one, words("b")], methods=["without"]) for one in (first, again, changed)
+        evaluate(grid, encoders=[encoder, words("b")], methods=["without"])
+        for encoder in (first, again, changed)
     ]
     assert len(first.seen) == len(set(first.seen)) > len(grid.documents)
     assert not again.seen
@@ -90,11 +78,11 @@ def test_each_text_is_encoded_once_and_not_at_all_in_a_second_run(grid, words):
 
 def test_objects_without_an_identity_never_share_vectors(grid, words, vector_cache):
     objects = [
-        SimpleNamespace(encode_documents=one.encode_documents, encode_queries=one.encode_queries)
-        for one in (words("a"), words("b"))
+        SimpleNamespace(encode_documents=encoder.encode_documents, encode_queries=encoder.encode_queries)
+        for encoder in (words("a"), words("b"))
     ]
-    found = scores(evaluate(grid, encoders=objects, methods=["concatenation"]), "ndcg@10")
-    assert found["concatenation"] == 100 > found["SimpleNamespace (2)"]
+    ndcg = scores(evaluate(grid, encoders=objects, methods=["concatenation"]), "ndcg@10")
+    assert ndcg["concatenation"] == 100 > ndcg["SimpleNamespace (2)"]
     assert not vector_cache.exists()
 
 
@@ -107,7 +95,8 @@ def test_a_damaged_cache_is_named(words, vector_cache):
 
 
 def test_fits_see_no_query_and_no_test_text(grid, words, monkeypatch):
-    samples, fit = [], CinceModel.fit_encoded
+    samples = []
+    fit = CinceModel.fit_encoded
 
     def spy(sample, *rest, **options):
         samples.append(set(sample))
@@ -117,7 +106,8 @@ def test_fits_see_no_query_and_no_test_text(grid, words, monkeypatch):
     train = [(first, first[:2]) for first, _ in PAIRS]
     evaluate(grid, Classification("split", train, test=[("a1 new", "a1")]), encoders=[words("a")], methods=[])
     evaluate(RATED, grid, encoders=[words("a")], methods=[], fit_on=["a1", "a2 b2"])
-    assert list(filter(None, samples)) == [{*grid.documents.values()}, {*dict(train)}, {"a1", "a2 b2"}]
+    train_texts = {text for text, _ in train}
+    assert list(filter(None, samples)) == [set(grid.documents.values()), train_texts, {"a1", "a2 b2"}]
 
 
 @pytest.mark.parametrize(
@@ -132,11 +122,14 @@ def test_bad_options_are_refused_before_the_data_is_encoded(grid, words, options
 
 
 def test_the_page_has_charts_and_keeps_names_as_text(words, tmp_path):
-    name, encoder = "<script>alert(1)</script>", words("a")
+    name = "<script>alert(1)</script>"
+    encoder = words("a")
     encoder.spec = '"><img src=x>'
     twice = [replace(RATED, name=name, subsets=[SHARED * 8])] * 2
     evaluate(*twice, encoders=[encoder, words("b")], methods=[]).save_html(tmp_path / "page.html")
-    tags, texts, parser = [], [], HTMLParser()
+    tags = []
+    texts = []
+    parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
     parser.handle_data = texts.append
     parser.feed((tmp_path / "page.html").read_text("utf-8"))
