@@ -1,42 +1,40 @@
-"""The rows of a table or a JSON Lines file, each with its place for error messages."""
+"""Reads the rows of a data set's file, with the columns that evaluation knows under their usual names."""
 
-import re
 import unicodedata
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cince_index.errors import InputError
-from cince_index.ingest.tables import tabular
+from cince_index.ingest.decoding import errors_naming, read_text
+from cince_index.ingest.tables.names import dataset_column
+from cince_index.ingest.tables.reader import DELIMITED_SUFFIXES, Row, Table, read_table
 from cince_index.texts import checked_text
 
-TABLE_SUFFIXES = {".tsv", ".csv", ".jsonl"}
 MAX_FILE_BYTES = 2**30
 
-_SPELLINGS = {
-    "sentence1": "sentence1 sentencea text1 texta question1",
-    "sentence2": "sentence2 sentenceb text2 textb question2",
-    "score": "score rating",
-    "label": "label isduplicate",
-    "text": "text sentence",
-    "title": "title",
-    "_id": "id",
-    "query-id": "queryid",
-    "corpus-id": "corpusid docid",
-}
-_COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_JSON_SUFFIXES = (".jsonl",)
+TABLE_SUFFIXES = DELIMITED_SUFFIXES + _JSON_SUFFIXES
 
 
-class Row(NamedTuple):
+class DatasetRow(NamedTuple):
+    """Holds a row of a data set, and its place for error messages.
+
+    Attributes:
+        path: The file.
+        line: The line that the row starts on.
+        cells: The cells of the known columns, under their usual names, such as `sentence1`.
+    """
+
     path: Path
     line: int
-    cells: dict[str, object]  # Only the columns that are known here, under their usual names.
+    cells: dict[str, object]
 
     def error(self, cause: str) -> InputError:
+        """Return an error that gives the row's file and line before the cause."""
         return InputError(f"{self.path}, line {self.line}: {cause}")
 
     def text(self, column: str, *, may_be_empty: bool = False) -> str:
-        """A cell as a string; JSON's numbers and booleans count as their spelling."""
+        """Return a cell as a stripped string, also if it is one of JSON's numbers or truth values."""
         cell = self.cells.get(column)
         if isinstance(cell, list | dict):
             raise self.error(f"`{column}` holds a list or an object. Give it one value.")
@@ -45,57 +43,62 @@ class Row(NamedTuple):
             raise self.error(f"`{column}` is missing or empty. Fill it in, or remove the row.")
         return checked_text(text, f"{self.path}, line {self.line}: `{column}`")
 
-    def plain(self, column: str) -> str:
-        """A label or a number, whatever its letter case and Unicode form."""
+    def normalised(self, column: str) -> str:
+        """Return a label or a number in one letter case and Unicode form."""
         return unicodedata.normalize("NFKC", self.text(column)).casefold()
 
 
-def read_rows(path: Path, header: str) -> list[Row]:
-    """One row or more. `header` tells the user which columns are expected, if the file has none of ours."""
-    with tabular.naming(path):
-        text = _text(path)
-        found = _records(text) if path.suffix.lower() == ".jsonl" else _table(text, header)
-        if not (rows := [Row(path, line, cells) for line, cells in found]):
-            last = text.rstrip().count("\n") + 1
-            raise InputError(f"line {last}: the file ends without a row of data. Add some.")
+def read_rows(path: Path, expected: str) -> list[DatasetRow]:
+    """Return a file's rows, at least one. `expected` lists the columns for the error of a missing header."""
+    with errors_naming(path):
+        _check_size(path)
+        table = read_table(path, _is_header, json_suffixes=_JSON_SUFFIXES)
+        if table.is_delimited:
+            _check_header(table, expected)
+        rows = [DatasetRow(path, row.number, _known_cells(row)) for row in table.rows]
+        if not rows:
+            raise InputError(f"line {table.header_number}: the file ends without a row of data. Add some.")
     return rows
 
 
 def read_lines(path: Path) -> list[str]:
-    with tabular.naming(path):
-        return _text(path).split("\n")
+    """Return all the lines of a text file, blank ones too."""
+    with errors_naming(path):
+        _check_size(path)
+        return read_text(path).split("\n")
 
 
-def _text(path: Path) -> str:
+def _check_size(path: Path) -> None:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError("it is over the limit of 1 GiB. Evaluate on a sample of it.")
-    return tabular.read_text(path)
 
 
-def _records(text: str) -> Iterator[tuple[int, dict[str, object]]]:
-    for line, record in tabular.json_values(text):
-        if not isinstance(record, dict):
-            raise InputError(f"line {line}: not a JSON object. Put one object on each line.")
-        if "_id" in record:
-            record.pop("id", None)
-        yield line, {column: record[key] for key in record if (column := _column(key))}
-
-
-def _table(text: str, expected: str) -> Iterator[tuple[int, dict[str, object]]]:
-    grid, _ = tabular.delimited(text, _is_header)
-    if not grid or not _is_header(grid[at := tabular.header_at(grid, _is_header)][1]):
-        raise InputError(f"line 1: no header. Start the file with one that names {expected}.")
-    first, header = grid[at]
-    names = [_column(cell) for cell in header]
-    if any(name and names.count(name) > 1 for name in names):
-        raise InputError(f"line {first}: the header names a column twice. Rename one.")
-    for line, cells in tabular.below(header, grid[at + 1 :]):
-        yield line, {name: cell for name, cell in zip(names, cells, strict=True) if name}
+def _known_columns(names: list[str]) -> list[str]:
+    columns = map(dataset_column, names)
+    return [column for column in columns if column]
 
 
 def _is_header(cells: list[str]) -> bool:
-    return sum(bool(_column(cell)) for cell in cells) > 1
+    return len(_known_columns(cells)) > 1
 
 
-def _column(name: str) -> str | None:
-    return _COLUMNS.get(re.sub(r'[\s"_-]', "", name.casefold()))
+def _check_header(table: Table, expected: str) -> None:
+    if table.header is None:
+        raise InputError(f"line 1: no header. Start the file with one that names {expected}.")
+    columns = _known_columns(table.header)
+    if len(set(columns)) < len(columns):
+        raise InputError(f"line {table.header_number}: the header names a column twice. Rename one.")
+
+
+def _known_cells(row: Row) -> dict[str, object]:
+    named_cells = row.named_cells()
+    if named_cells is None:
+        raise InputError(f"line {row.number}: not a JSON object. Put one object on each line.")
+    cells: dict[str, object] = {}
+    for name, cell in named_cells:
+        column = dataset_column(name)
+        if name == "id" and isinstance(row.value, dict) and "_id" in row.value:
+            continue  # Where an object has both, BEIR's judgements refer to `_id`.
+        if column:
+            cells[column] = cell
+    return cells

@@ -1,16 +1,22 @@
-"""What every reader takes, and what it gives."""
+"""Defines what the reader of each format takes, and what it gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from cince_index.ingest.tables.tabular import read_text
+from cince_index.ingest.decoding import Note, ignore_note
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A passage of a document, or a row of a table. Only a long row has several `texts`."""
+    """Holds a passage of a document, or a row of a table.
+
+    Attributes:
+        texts: The text. Only a long row has several: its passages.
+        metadata: The place in the file and, for a row, its other columns.
+        id: The row's own id, if it has one.
+        id_column: The metadata key under which to keep `id` if another row has taken that id.
+    """
 
     texts: list[str]
     metadata: dict[str, Any]
@@ -20,13 +26,18 @@ class Entry:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The user's choices, and where to tell them what a reader chose or left out."""
+    """Holds the user's choices for reading a file.
+
+    Attributes:
+        text: The columns of a table that are joined into the text. By default the evident ones are.
+        id: The column of a table that holds the ids. By default it is one with a name such as `id`.
+        lines: Whether each line of a text file is an entry, in place of each passage.
+        encoding: The encoding of a file that isn't evidently Unicode. By default it is guessed.
+        note: Called with each message about what the reader chose or left out.
+    """
 
     text: Sequence[str] = field(default_factory=list)
     id: str | None = None
     lines: bool = False
     encoding: str | None = None
-    note: Callable[[str], None] = lambda _: None
-
-    def decode(self, path: Path) -> str:
-        return read_text(path, self.encoding, self.note)
+    note: Note = ignore_note

@@ -1,44 +1,53 @@
-"""Users' files, as texts to index. docs/files.md describes each format."""
+"""Reads a user's file as entries to index, in the format that its suffix names.
+
+docs/files.md describes each format.
+"""
 
 from pathlib import Path
 from zipfile import ZipFile
 
 from cince_index.errors import InputError
-from cince_index.ingest.documents import formats as documents
+from cince_index.ingest.documents.formats import read_html, read_pdf, read_plain_text, read_word
 from cince_index.ingest.entry import Entry, Reading
-from cince_index.ingest.tables import formats as tables
-from cince_index.ingest.tables.columns import table_entries
-
-MAX_FILE_BYTES = 4 * 10**9
-
-_DOCUMENTS = {
-    **dict.fromkeys([".txt", ".text", ".rst", ".md", ".markdown"], documents.plain),
-    **dict.fromkeys([".html", ".htm"], documents.html),
-    ".pdf": documents.pdf,
-    ".docx": documents.word,
-}
-_TABLES = {
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], tables.json_values),
-    **dict.fromkeys([".csv", ".tsv"], tables.delimited),
-    **dict.fromkeys([".xlsx", ".xlsm"], tables.excel),
-    ".parquet": tables.parquet,
-}
-SUFFIXES = [*_DOCUMENTS, *_TABLES]
+from cince_index.ingest.tables.entries import table_entries
+from cince_index.ingest.tables.formats import read_delimited, read_excel, read_json, read_parquet
+from cince_index.ingest.tables.reader import DELIMITED_SUFFIXES, JSON_SUFFIXES
 
 __all__ = ["SUFFIXES", "Entry", "Reading", "options_for", "read"]
 
+MAX_FILE_BYTES = 4 * 10**9
+
+_PLAIN_TEXT_SUFFIXES = (".txt", ".text", ".rst", ".md", ".markdown")
+_ZIPPED_SUFFIXES = (".docx", ".xlsx", ".xlsm")
+_DOCUMENT_READERS = {
+    **dict.fromkeys(_PLAIN_TEXT_SUFFIXES, read_plain_text),
+    ".html": read_html,
+    ".htm": read_html,
+    ".pdf": read_pdf,
+    ".docx": read_word,
+}
+_TABLE_READERS = {
+    **dict.fromkeys(JSON_SUFFIXES, read_json),
+    **dict.fromkeys(DELIMITED_SUFFIXES, read_delimited),
+    ".xlsx": read_excel,
+    ".xlsm": read_excel,
+    ".parquet": read_parquet,
+}
+SUFFIXES = [*_DOCUMENT_READERS, *_TABLE_READERS]
+
 
 def read(path: Path, reading: Reading) -> list[Entry]:
-    """All of a file, or an InputError with the cause. A file without a suffix is plain text."""
-    suffix = path.suffix.lower() or ".txt"
+    """Return all the entries of a file, or raise an InputError that gives the cause but not the path."""
+    suffix = _suffix(path)
     if suffix not in SUFFIXES:
         raise InputError(f"{suffix} files can't be read. Save it as one of {' '.join(SUFFIXES)}.")
     try:
-        if _size(path, suffix) > MAX_FILE_BYTES:
+        if _unpacked_size(path) > MAX_FILE_BYTES:
             raise InputError(f"It is over the limit of {MAX_FILE_BYTES:,} bytes. Split it into several.")
-        if suffix in _DOCUMENTS:
-            return list(_DOCUMENTS[suffix](path, reading))
-        return table_entries(_TABLES[suffix](path, reading), reading)
+        if suffix in _DOCUMENT_READERS:
+            return _DOCUMENT_READERS[suffix](path, reading)
+        tables = _TABLE_READERS[suffix](path, reading)
+        return table_entries(tables, reading)
     except InputError:
         raise
     except ModuleNotFoundError as error:
@@ -51,15 +60,22 @@ def read(path: Path, reading: Reading) -> list[Entry]:
 
 
 def options_for(path: Path) -> list[str]:
-    """The fields of `Reading` that bear on this type of file."""
-    suffix = path.suffix.lower() or ".txt"
-    if suffix in _TABLES:
+    """Return the names of the fields of `Reading` that apply to this type of file."""
+    suffix = _suffix(path)
+    if suffix in _TABLE_READERS:
         return ["text", "id", "encoding"]
-    return ["lines", "encoding"] if _DOCUMENTS.get(suffix) is documents.plain else ["encoding"]
+    if suffix in _PLAIN_TEXT_SUFFIXES:
+        return ["lines", "encoding"]
+    return ["encoding"]
 
 
-def _size(path: Path, suffix: str) -> int:
-    if suffix not in (".docx", ".xlsx", ".xlsm"):
+def _suffix(path: Path) -> str:
+    """Return the suffix in lower case. A file without one counts as plain text."""
+    return path.suffix.lower() or ".txt"
+
+
+def _unpacked_size(path: Path) -> int:
+    if _suffix(path) not in _ZIPPED_SUFFIXES:
         return path.stat().st_size
     with ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())

@@ -7,10 +7,11 @@ from cince_index.evaluation.data import Classification, Paraphrases, Similarity
 PAIRS = [('"Stop," she said.', "Café closed; sorry", 2.5), ("One", "Two", 4.0)]
 SCORED = "sentence1\tsentence2\tscore\na\tb\t1\nc\td\t2\n"
 LABELLED = "sentence1\tsentence2\tlabel\na\tb\t1\nc\td\t0\n"
-TEXTS = "label\ttext\n" + "".join(f"{at % 2}\ttext {at}\n" for at in range(8))
+TEXTS = "label\ttext\n" + "".join(f"{number % 2}\ttext {number}\n" for number in range(8))
 
 
 def write(folder, files):
+    """Write each file's content under its name, and return the path of the first."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -59,6 +60,7 @@ def test_pairs_read_the_same_however_they_were_saved(tmp_path, name, content):
         (SCORED + "\ne\tf\thigh\n", 5, "'high' is not a number"),
         (SCORED + "e\tf\tnan\n", 4, "'nan' is not a number"),
         (SCORED + "e\tf\t1,234\n", 4, "'1,234' is not a number"),
+        (SCORED + "e\tf\t+1,234\n", 4, "is not a number"),
         (SCORED + "e\tf\n", 4, "`score` is missing"),
         (SCORED + "e\t\t3\n", 4, "`sentence2` is missing"),
         (SCORED + "e\tf\tg\t3\n", 4, "4 cells under a header of 3"),
@@ -107,7 +109,8 @@ def test_folders_are_subsets_splits_or_collections(tmp_path):
         "notes.md": "?",
     }
     write(tmp_path, files | {"split/train.tsv": TEXTS, "split/test.tsv": "label\ttext\n1\tnew"})
-    texts, scored = [(f"text {at}", str(at % 2)) for at in range(8)], [("a", "b", 1), ("c", "d", 2)]
+    texts = [(f"text {number}", str(number % 2)) for number in range(8)]
+    scored = [("a", "b", 1), ("c", "d", 2)]
     assert read_datasets(tmp_path) == [
         Classification("one", texts),
         Classification("split", texts, test=[("new", "1")]),
@@ -133,9 +136,9 @@ def test_missing_empty_and_oversized_input_is_refused(tmp_path, monkeypatch):
 
 
 def test_public_sets_have_their_published_sizes(data):
-    [sts12], [sst5], [cranfield] = (
-        read_datasets(data / name) for name in ("sts/sts12", "classification/sst5", "retrieval/cranfield")
-    )
+    [sts12] = read_datasets(data / "sts/sts12")
+    [sst5] = read_datasets(data / "classification/sst5")
+    [cranfield] = read_datasets(data / "retrieval/cranfield")
     assert sum(map(len, sts12.subsets)) == 3108
     assert (len(sst5.train), len(sst5.dev), len(sst5.test)) == (8544, 1101, 2210)
     assert (len(cranfield.documents), len(cranfield.queries)) == (1400, 225)
@@ -148,3 +151,13 @@ def test_a_test_label_must_be_one_of_the_training_labels_in_any_spelling(tmp_pat
     )
     with pytest.raises(InputError, match=r"test\.tsv, line 3: only 0 row"):
         read_datasets(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cells", "scores"),
+    [(["1,234", "2,5"], [1.234, 2.5]), (["1.234", "+2,5"], [1.234, 2.5]), ([".5", "1e1"], [0.5, 10])],
+)
+def test_a_score_has_no_thousands_marks(tmp_path, cells, scores):
+    content = "sentence1;sentence2;score\n" + "".join(f"a;b;{cell}\n" for cell in cells)
+    [dataset] = read_datasets(write(tmp_path, {"p.csv": content}))
+    assert [score for _, _, score in dataset.subsets[0]] == scores

@@ -5,16 +5,20 @@ from cince_index.ingest.readers import Reading, read
 
 @pytest.fixture
 def notes():
+    """Return the list that collects what `read_file` tells the user."""
     return []
 
 
 @pytest.fixture
-def entries(tmp_path, notes):
-    """Reads a file in tmp_path, after writing `content` to it if that is given."""
+def read_file(tmp_path, notes):
+    """Return a function that reads a file in tmp_path, after writing `content` to it if that is given."""
 
-    def entries(name, content=None, **choices):
+    def read_file(name, content=None, **choices):
+        path = tmp_path / name
+        if isinstance(content, str):
+            content = content.encode()
         if content is not None:
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read(tmp_path / name, Reading(note=notes.append, **choices))
+            path.write_bytes(content)
+        return read(path, Reading(note=notes.append, **choices))
 
-    return entries
+    return read_file

@@ -7,7 +7,9 @@ import pyarrow.parquet
 import pytest
 
 from cince_index import InputError
+from cince_index.ingest.tables.reader import read_table
 
+PLACE_KEYS = ("line", "row", "sheet")
 CLEAN = """id,question,answer,price,updated,public
 007,Where is the café?,"Downstairs, behind the door marked ""Küche"".",1250.5,2024-03-14,true
 8,Who mends printers?,Ask Renée; she knows.,0.25,2023-11-02,false
@@ -30,9 +32,12 @@ EXPECTED = [
 ]
 
 
-def without_places(found):
-    places = ("line", "row", "sheet")
-    return [(one.id, one.texts, {k: v for k, v in one.metadata.items() if k not in places}) for one in found]
+def without_places(entries):
+    rows = []
+    for entry in entries:
+        metadata = {key: value for key, value in entry.metadata.items() if key not in PLACE_KEYS}
+        rows.append((entry.id, entry.texts, metadata))
+    return rows
 
 
 @pytest.mark.parametrize(
@@ -55,40 +60,42 @@ def without_places(found):
     ],
     ids=range(14),
 )
-def test_a_csv_as_people_save_it_reads_like_a_clean_one(entries, content):
-    assert without_places(entries("faq.csv", content)) == EXPECTED
+def test_a_csv_as_people_save_it_reads_like_a_clean_one(read_file, content):
+    assert without_places(read_file("faq.csv", content)) == EXPECTED
 
 
-def test_a_named_encoding_is_used_and_a_guessed_one_is_told(entries, notes):
-    assert without_places(entries("faq.csv", GERMAN.encode("cp1252"), encoding="cp1252")) == EXPECTED
+def test_a_named_encoding_is_used_and_a_guessed_one_is_told(read_file, notes):
+    assert without_places(read_file("faq.csv", GERMAN.encode("cp1252"), encoding="cp1252")) == EXPECTED
     assert not any("--encoding" in note for note in notes)
-    entries("faq.csv")
+    read_file("faq.csv")
     assert any("--encoding" in note for note in notes)
 
 
-def test_a_workbook_reads_like_its_csv(entries, notes, tmp_path):
+def test_a_workbook_reads_like_its_csv(read_file, notes, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Exported from our help desk"])
     book.active.append(["Ask us before you pass it on"])
     sheet = book.create_sheet("FAQ")
     for row in [["Help desk"], [], CLEAN.split("\n")[0].split(",")]:
         sheet.append(row)
-    for id, [text], cells in EXPECTED:
+    for row_id, [text], cells in EXPECTED:
         day = datetime.date.fromisoformat(cells["updated"])
-        sheet.append([int(id), *text.split("\n"), cells["price"], day, cells["public"]])
+        sheet.append([int(row_id), *text.split("\n"), cells["price"], day, cells["public"]])
     sheet["A4"].number_format = "000"
     book.save(tmp_path / "faq.xlsx")
-    found = entries("faq.xlsx")
-    assert without_places(found) == EXPECTED
-    assert (found[1].metadata["sheet"], found[1].metadata["row"]) == ("FAQ", 5)
+    entries = read_file("faq.xlsx")
+    assert without_places(entries) == EXPECTED
+    assert (entries[1].metadata["sheet"], entries[1].metadata["row"]) == ("FAQ", 5)
     assert any(note.startswith("Left out: Sheet 'Sheet'") for note in notes)
 
 
-def test_parquet_keeps_types_and_names_what_it_cannot_store(entries, notes, tmp_path):
+def test_parquet_keeps_types_and_names_what_it_cannot_store(read_file, notes, tmp_path):
     columns = {"id": [7.0], "text": ["Hello"], "day": [datetime.date(2024, 1, 2)], "tags": [["a"]]}
     table = pyarrow.table(columns | {"score": [float("nan")], "image": [b"\xff"]})
     pyarrow.parquet.write_table(table, tmp_path / "rows.parquet")
-    assert without_places(entries("rows.parquet")) == [("7", ["Hello"], {"day": "2024-01-02", "tags": ["a"]})]
+    assert without_places(read_file("rows.parquet")) == [
+        ("7", ["Hello"], {"day": "2024-01-02", "tags": ["a"]})
+    ]
     assert any("'image'" in note for note in notes)
 
 
@@ -104,21 +111,24 @@ ROWS = [{"id": "a", "text": "One\u2028two", "year": 2020}, {"id": "b", "text": "
         json.dumps({"count": 2, "data": ROWS}),
         json.dumps({row["id"]: {"text": row["text"], "year": row["year"]} for row in ROWS}),
         json.dumps(
-            [{"id": r["id"], "page_content": r["text"], "metadata": {"year": r["year"]}} for r in ROWS]
+            [
+                {"id": row["id"], "page_content": row["text"], "metadata": {"year": row["year"]}}
+                for row in ROWS
+            ]
         ),
     ],
     ids=["lines", "array", "wrapped", "by id", "nested metadata"],
 )
-def test_json_in_its_usual_shapes_gives_the_same_rows(entries, name, content):
-    assert without_places(entries(name, content)) == [
-        (r["id"], [r["text"]], {"year": r["year"]}) for r in ROWS
+def test_json_in_its_usual_shapes_gives_the_same_rows(read_file, name, content):
+    assert without_places(read_file(name, content)) == [
+        (row["id"], [row["text"]], {"year": row["year"]}) for row in ROWS
     ]
 
 
-def test_a_beir_corpus_needs_no_option(entries):
+def test_a_beir_corpus_needs_no_option(read_file):
     lines = '{"_id": "1", "title": "Cats", "text": "They purr."}\n\n{"_id": "2", "title": "", "text": "Dogs"}'
-    found = [(one.id, one.texts, one.metadata) for one in entries("corpus.jsonl", lines)]
-    assert found == [("1", ["Cats\nThey purr."], {"line": 1}), ("2", ["Dogs"], {"line": 3})]
+    entries = [(entry.id, entry.texts, entry.metadata) for entry in read_file("corpus.jsonl", lines)]
+    assert entries == [("1", ["Cats\nThey purr."], {"line": 1}), ("2", ["Dogs"], {"line": 3})]
 
 
 @pytest.mark.parametrize(
@@ -141,8 +151,9 @@ def test_a_beir_corpus_needs_no_option(entries):
         ("a.json", '["One", "Two"]', {}, ["One", "Two"]),
     ],
 )
-def test_the_text_is_found_or_taken_as_told(entries, name, content, choices, texts):
-    assert [text for one in entries(name, content, **choices) for text in one.texts] == texts
+def test_the_text_is_found_or_taken_as_told(read_file, name, content, choices, texts):
+    entries = read_file(name, content, **choices)
+    assert [entry.texts for entry in entries] == [[text] for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -160,9 +171,9 @@ def test_the_text_is_found_or_taken_as_told(entries, name, content, choices, tex
         ("a.parquet", "id,text\n", {}, "no .parquet file"),
     ],
 )
-def test_a_doubtful_table_is_refused_with_the_cause(entries, name, content, choices, message):
+def test_a_doubtful_table_is_refused_with_the_cause(read_file, name, content, choices, message):
     with pytest.raises(InputError, match=message):
-        entries(name, content, **choices)
+        read_file(name, content, **choices)
 
 
 @pytest.mark.parametrize(
@@ -180,18 +191,53 @@ def test_a_doubtful_table_is_refused_with_the_cause(entries, name, content, choi
         (",", ["01/02/2024", "03/14/2024"], ["2024-01-02", "2024-03-14"], False),
     ],
 )
-def test_a_column_is_converted_only_if_it_has_one_reading(entries, notes, separator, cells, values, is_told):
+def test_a_column_is_converted_only_if_it_has_one_reading(
+    read_file, notes, separator, cells, values, is_told
+):
     content = f"text{separator}value\n" + "".join(f"Hello{separator}{cell}\n" for cell in cells)
-    assert [one.metadata.get("value") for one in entries("a.csv", content)] == values
+    assert [entry.metadata.get("value") for entry in read_file("a.csv", content)] == values
     assert any("'value'" in note for note in notes) == is_told
 
 
-def test_columns_named_like_our_keys_or_each_other_are_kept(entries):
-    [row] = entries("a.csv", "text,source,column_source,line,tag,tag\nHello,web,b,U2,x,y\n")
+def test_columns_named_like_our_keys_or_each_other_are_kept(read_file):
+    [row] = read_file("a.csv", "text,source,column_source,line,tag,tag\nHello,web,b,U2,x,y\n")
     own = {"column_column_source": "web", "column_source": "b", "column_line": "U2", "tag": "x", "tag 6": "y"}
     assert row.metadata == own | {"line": 2}
 
 
-def test_rows_without_text_are_counted(entries, notes):
-    assert len(entries("a.csv", 'id,text\n1,"a\nb"\n2,\n3, \n')) == 1
+def test_rows_without_text_are_counted(read_file, notes):
+    assert len(read_file("a.csv", 'id,text\n1,"a\nb"\n2,\n3, \n')) == 1
     assert "Left out 2 row(s) without text, the first at line 4." in notes
+
+
+def test_a_name_with_other_punctuation_stays_metadata(read_file):
+    [entry] = read_file("a.jsonl", '{"_text": "raw", "documentId": "d1", "Page-Content": "Hello"}')
+    assert entry.texts == ["Hello"]
+    assert entry.id is None
+    assert entry.metadata == {"_text": "raw", "documentId": "d1", "line": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "id;text\n1;One\n\n2;Two\n"),
+        ("a.tsv", "id\ttext\t\n1\tOne\n\t\n2\tTwo\t\t\n"),
+        ("a.jsonl", '\n{"id": "1", "text": "One"}\n\n{"id": "2",\n "text": "Two"}'),
+    ],
+)
+def test_delimited_and_json_rows_give_their_line_and_named_cells_alike(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    table = read_table(tmp_path / name, lambda cells: "text" in cells)
+    texts_by_line = {row.number: dict(row.named_cells())["text"] for row in table.rows}
+    assert texts_by_line == {2: "One", 4: "Two"}
+
+
+@pytest.mark.parametrize(
+    ("guess_header", "header", "rows"),
+    [(False, None, [["a", "b"], ["c", "d"]]), (True, ["a", "b"], [["c", "d"]])],
+)
+def test_an_unrecognised_first_row_is_the_header_only_on_request(tmp_path, guess_header, header, rows):
+    (tmp_path / "a.csv").write_text("a,b\nc,d\n")
+    table = read_table(tmp_path / "a.csv", lambda cells: "text" in cells, guess_header=guess_header)
+    assert table.header == header
+    assert [row.value for row in table.rows] == rows

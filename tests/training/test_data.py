@@ -43,6 +43,8 @@ def test_quotation_marks_in_tab_separated_text_stay_text(tmp_path):
         ("table.csv", 'My notes\nid,Text,label\n1,"A, b",0\n2,,1\n3,c d,1\n'),
         ("column.csv", "text\nA, b\nc d\n"),
         ("pairs.tsv", "sentence1\tsentence2\nA, b\tc d\n"),
+        ("twice.tsv", "text\ttext\nA, b\tc d\n"),
+        ("export.jsonl", '{"_source": "web", "text": "A, b"}\n{"Question-2": "c d"}\n'),
         ("corpus.jsonl", '{"_id": "1", "title": "A, b", "text": null}\n"c d"\n'),
     ],
 )

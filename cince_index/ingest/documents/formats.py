@@ -1,49 +1,68 @@
-"""Files of running text."""
+"""Reads plain text, HTML, PDF and Word files as passages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from cince_index.errors import InputError
+from cince_index.ingest.decoding import read_text
 from cince_index.ingest.documents.markup import html_passages
 from cince_index.ingest.entry import Entry, Reading
 from cince_index.ingest.passages import passages, row_texts
 
 
-def plain(path: Path, reading: Reading) -> Iterator[Entry]:
-    text = reading.decode(path)
-    if not reading.lines:
-        return _numbered((passage, {"line": line}) for line, passage in passages(text))
-    lines = enumerate(map(str.strip, text.split("\n")), 1)
-    return (Entry(row_texts(line), {"line": number}) for number, line in lines if line)
+def read_plain_text(path: Path, reading: Reading) -> list[Entry]:
+    """Return the passages of a text file, or its lines if the user asked for those."""
+    text = read_text(path, reading.encoding, reading.note)
+    if reading.lines:
+        return _line_entries(text)
+    return _passage_entries((passage, {"line": line}) for line, passage in passages(text))
 
 
-def html(path: Path, reading: Reading) -> Iterator[Entry]:
-    return _numbered((text, {"line": line}) for line, text in html_passages(reading.decode(path)))
+def read_html(path: Path, reading: Reading) -> list[Entry]:
+    """Return the passages of a page, each with its line in the HTML."""
+    html = read_text(path, reading.encoding, reading.note)
+    return _passage_entries((passage, {"line": line}) for line, passage in html_passages(html))
 
 
-def pdf(path: Path, reading: Reading) -> Iterator[Entry]:
+def read_pdf(path: Path, reading: Reading) -> list[Entry]:
+    """Return the passages of each page, and tell the user of pages without text."""
     from pypdf import PdfReader
 
-    pages = [page.extract_text() for page in PdfReader(path).pages]
-    blank = [str(number) for number, text in enumerate(pages, 1) if not text.strip()]
-    if len(blank) == len(pages):
+    placed_passages = []
+    blank_pages = []
+    for number, page in enumerate(PdfReader(path).pages, 1):
+        text = page.extract_text()
+        if not text.strip():
+            blank_pages.append(str(number))
+        for _, passage in passages(text):
+            placed_passages.append((passage, {"page": number}))
+    if not placed_passages:
         raise InputError("No page has text. If it is a scan, run it through OCR first.")
-    if blank:
-        reading.note(f"No text on page {', '.join(blank)}. Scanned pages need OCR.")
-    return _numbered(
-        (text, {"page": number}) for number, page in enumerate(pages, 1) for _, text in passages(page)
-    )
+    if blank_pages:
+        reading.note(f"No text on page {', '.join(blank_pages)}. Scanned pages need OCR.")
+    return _passage_entries(placed_passages)
 
 
-def word(path: Path, reading: Reading) -> Iterator[Entry]:
-    """A Word file stores neither pages nor lines, so the passage's number is its only place."""
+def read_word(path: Path, reading: Reading) -> list[Entry]:
+    """Return the passages of a Word file. It stores no pages or lines, so their number is their place."""
     import mammoth
 
     with path.open("rb") as file:
-        page = mammoth.convert_to_html(file, convert_image=lambda _: []).value
-    return _numbered((text, {}) for _, text in html_passages(page))
+        html = mammoth.convert_to_html(file, convert_image=lambda _: []).value
+    return _passage_entries((passage, {}) for _, passage in html_passages(html))
 
 
-def _numbered(found: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Entry]:
-    return (Entry([text], {**place, "passage": number}) for number, (text, place) in enumerate(found, 1))
+def _line_entries(text: str) -> list[Entry]:
+    entries = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            entries.append(Entry(row_texts(line.strip()), {"line": number}))
+    return entries
+
+
+def _passage_entries(placed_passages: Iterable[tuple[str, dict[str, int]]]) -> list[Entry]:
+    """Return an entry for each (passage, place), with the passage's number added to the place."""
+    entries = []
+    for number, (passage, place) in enumerate(placed_passages, 1):
+        entries.append(Entry([passage], place | {"passage": number}))
+    return entries
