@@ -1,4 +1,4 @@
-"""The environment in which tests and benchmarks start Ray, so that it talks to this machine alone."""
+"""Sets the environment in which tests and benchmarks start Ray, so that it talks to this machine alone."""
 
 import os
 from collections.abc import Iterator
@@ -14,10 +14,9 @@ from cince_index.files import cache_folder
 
 @contextmanager
 def loopback_only() -> Iterator[None]:
-    """Enter this before Ray is imported."""
-    with TemporaryDirectory(
-        prefix="ray", dir="/tmp", ignore_cleanup_errors=True
-    ) as home:  # Short, for sockets.
+    """Give Ray a temporary home and private settings. Enter this before Ray is imported."""
+    # Ray's sockets go into this folder, and a socket's path must be short.
+    with TemporaryDirectory(prefix="ray", dir="/tmp", ignore_cleanup_errors=True) as home:
         # Without this file, Ray asks the clouds' metadata addresses where it runs, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         settings = {

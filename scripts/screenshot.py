@@ -1,4 +1,4 @@
-"""Make the README's picture from real output. Run `make demo` first."""
+"""Makes the README's picture from real output. Run `make demo` first."""
 
 import os
 import re
@@ -9,16 +9,32 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-COMMANDS = [["search", "my brakes are squealing", "-k", "2"], ["explain", "what does E21 mean"]]
+INDEX = ".venv/demo-index"
+COMMANDS = [
+    ["search", INDEX, "my brakes are squealing", "-k", "2"],
+    ["explain", INDEX, "what does E21 mean"],
+]
+COLUMNS = 92
+PICTURE = Path("docs/search.svg")
 
-screen = Console(record=True, width=92)
-for name, *arguments in COMMANDS:
-    command = [Path(sys.executable).with_name("cince"), name, ".venv/demo-index", *arguments]
-    output = subprocess.check_output(
-        command, env={**os.environ, "FORCE_COLOR": "1", "COLUMNS": "92"}, text=True
-    )
-    screen.print(Text(f"$ cince {name} .venv/demo-index {subprocess.list2cmdline(arguments)}", "bold"))
-    screen.print(Text.from_ansi(output.rstrip("\n")), end="\n\n")
-picture = screen.export_svg(title="cince", unique_id="cince")
-# Without its web fonts, the picture loads nothing from elsewhere.
-Path("docs/search.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL), "utf-8")
+
+def coloured_output(arguments: list[str]) -> Text:
+    cince = Path(sys.executable).with_name("cince")
+    environment = {**os.environ, "FORCE_COLOR": "1", "COLUMNS": str(COLUMNS)}
+    output = subprocess.check_output([cince, *arguments], env=environment, text=True)
+    return Text.from_ansi(output.rstrip("\n"))
+
+
+def main() -> None:
+    screen = Console(record=True, width=COLUMNS)
+    for arguments in COMMANDS:
+        screen.print(Text(f"$ cince {subprocess.list2cmdline(arguments)}", "bold"))
+        screen.print(coloured_output(arguments), end="\n\n")
+    svg = screen.export_svg(title="cince", unique_id="cince")
+    # Without its web fonts, the picture loads nothing from elsewhere.
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    PICTURE.write_text(svg, "utf-8")
+
+
+if __name__ == "__main__":
+    main()
