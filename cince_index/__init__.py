@@ -1,4 +1,4 @@
-"""Fuse several text encoders into one vector that searches better than any of them."""
+"""Fuses several text encoders into one vector that searches better than any of them."""
 
 from cince_index.arrays import angular_similarity
 from cince_index.encoders.encoder_set import Encoded, EncoderSet
@@ -6,13 +6,21 @@ from cince_index.encoders.protocol import Encoder
 from cince_index.encoders.transformer import TransformerEncoder
 from cince_index.errors import CinceError, EncoderError, InputError, StorageError
 from cince_index.index import Index
+from cince_index.ingest.records import document_of
+from cince_index.ingest.report import SyncReport
 from cince_index.model.combiner import Combiner
-from cince_index.model.fusion import Weights
 from cince_index.model.model import CinceModel
+from cince_index.model.weights import Weights
 from cince_index.progress import on_progress
-from cince_index.search.explain import Explanation, Topic
-from cince_index.store.records import Hit, Record
+from cince_index.search.explanations import Explanation
+from cince_index.search.highlights import Snippet
+from cince_index.search.hits import Hit
+from cince_index.search.topics import Topic
+from cince_index.store.info import EncoderInfo, IndexInfo
+from cince_index.store.records import Record
 from cince_index.texts import fit_sample
+
+__version__ = "0.2.0"
 
 __all__ = [
     "CinceError",
@@ -21,17 +29,22 @@ __all__ = [
     "Encoded",
     "Encoder",
     "EncoderError",
+    "EncoderInfo",
     "EncoderSet",
     "Explanation",
     "Hit",
     "Index",
+    "IndexInfo",
     "InputError",
     "Record",
+    "Snippet",
     "StorageError",
+    "SyncReport",
     "Topic",
     "TransformerEncoder",
     "Weights",
     "angular_similarity",
+    "document_of",
     "fit_sample",
     "on_progress",
 ]

@@ -1,4 +1,4 @@
-"""Unit vectors and the one score."""
+"""Scales vectors to unit length, and turns cosines into the one score that every search gives."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -7,26 +7,60 @@ from cince_index.errors import InputError
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 def unit(vectors: ArrayLike) -> Floats:
     """Scale along the last axis to length 1, as float32. A zero vector stays zero."""
     array = np.asarray(vectors, dtype=np.float32)
     lengths = np.sqrt(np.einsum("...i,...i->...", array, array, dtype=np.float64))[..., None]
-    return np.asarray(array / np.where(lengths > 0, lengths, 1).astype(np.float32), dtype=np.float32)
+    divisors = np.where(lengths > 0, lengths, 1).astype(np.float32)
+    return np.asarray(array / divisors, dtype=np.float32)
 
 
 def angular_score(cosines: ArrayLike) -> NDArray[np.float64]:
-    """`1 - arccos(s) / pi`: 1 for the same direction, 0.5 for a right angle, 0 for opposites."""
+    """Return `1 - arccos(s) / pi`: 1 for the same direction, 0.5 for a right angle, 0 for opposites."""
     return 1 - np.arccos(np.clip(np.asarray(cosines, dtype=np.float64), -1, 1)) / np.pi
 
 
+def cosine_of_score(scores: ArrayLike) -> NDArray[np.float64]:
+    """Undo `angular_score`."""
+    return np.cos(np.pi * (1 - np.asarray(scores, dtype=np.float64)))
+
+
 def angular_similarity(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
-    """Angular similarity of two vectors, or of two (n, width) arrays row by row, in [0, 1]."""
-    left, right = np.asarray(a, dtype=np.float64), np.asarray(b, dtype=np.float64)
+    """Compare two vectors, or two arrays row by row, by `1 - arccos(cosine) / pi`.
+
+    Args:
+        a: A vector, or an (n, width) array.
+        b: The same shape as `a`.
+
+    Returns:
+        One score from 0 to 1 for each pair of vectors. A zero vector scores 0.5.
+
+    Raises:
+        InputError: The shapes differ, or a number is NaN or infinite.
+    """
+    left = np.asarray(a, dtype=np.float64)
+    right = np.asarray(b, dtype=np.float64)
     if left.ndim == 0 or left.shape != right.shape:
         raise InputError(f"Can't compare shapes {left.shape} and {right.shape}: pass vectors of one shape.")
     if not (np.isfinite(left).all() and np.isfinite(right).all()):
         raise InputError("Can't compare vectors that hold NaN or infinity.")
     lengths = np.linalg.norm(left, axis=-1) * np.linalg.norm(right, axis=-1)
     return angular_score((left * right).sum(axis=-1) / np.where(lengths > 0, lengths, 1))
+
+
+def checked_unit_vectors(vectors: object, count: int, width: int) -> Floats:
+    """Return a caller's vectors as (count, width) unit vectors, or say what is wrong with them."""
+    try:
+        array = np.asarray(vectors, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Expected vectors of {width} numbers: {error}") from error
+    if array.shape != (count, width):
+        raise InputError(
+            f"Expected {count} vector(s) of {width} numbers, not an array of shape {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        raise InputError("A vector holds NaN or infinity.")
+    return unit(array)

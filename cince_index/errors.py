@@ -1,8 +1,8 @@
-"""The errors that this package raises on purpose."""
+"""Defines the errors that this package raises on purpose."""
 
 
 class CinceError(Exception):
-    """Base of all our errors. The message names the cause and the cure."""
+    """All our errors derive from this one. The message names the cause and the cure."""
 
 
 class InputError(CinceError, ValueError):

@@ -1,4 +1,4 @@
-"""The user's cache, digests of files, and writes that appear whole or not at all."""
+"""Finds the user's cache, digests files, and writes them whole or not at all."""
 
 import hashlib
 import os
@@ -15,12 +15,12 @@ PathLike = str | os.PathLike[str]
 
 
 def cache_folder(name: str) -> Path:
-    """A folder in the user's cache, or under `CINCE_CACHE` if that is set. It may not exist yet."""
+    """Return a folder in the user's cache, or under `CINCE_CACHE` if that is set. It may not exist yet."""
     return Path(os.environ.get("CINCE_CACHE") or platformdirs.user_cache_dir("cince-index")) / name
 
 
 def files_digest(paths: Iterable[Path]) -> str:
-    """A digest of the files' contents, in the given order. Their names and places play no part."""
+    """Return a digest of the files' contents, in the given order. Their names and places play no part."""
     digest = xxhash.xxh3_128()
     for path in paths:
         with path.open("rb") as file:

@@ -1,51 +1,68 @@
-"""Index: records that can be searched."""
+"""Defines Index, which documents every call and hands it on to `store`, `search` or `ingest`."""
 
 import uuid
 from collections.abc import Iterable, Iterator, Sized
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from cince_index.arrays import Floats, unit
-from cince_index.encoders.encoder_set import Encoded, EncoderSet
+from cince_index.arrays import Floats
+from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError
 from cince_index.files import PathLike
-from cince_index.model.fusion import Weights
+from cince_index.ingest.report import Listener, SyncReport
+from cince_index.ingest.sources import Paths, Sources
+from cince_index.ingest.sync import from_files, sync
 from cince_index.model.model import CinceModel
-from cince_index.search.explain import Explanation, Topic, explain, topics
-from cince_index.search.paraphrases import (
-    DEFAULT_THRESHOLD,
-    Calibration,
-    duplicates,
-    least_cosine,
-    paraphrases,
-)
-from cince_index.search.ranking import nearest, rank
+from cince_index.model.weights import Weights
+from cince_index.search import pipeline
+from cince_index.search.explanations import Explanation, explain
+from cince_index.search.hits import Hit
+from cince_index.search.options import DEFAULT_FETCH_K, GroupBy, SearchOptions
+from cince_index.search.paraphrases import duplicates, paraphrases
+from cince_index.search.topics import Topic, name_topics
+from cince_index.store import export, refit, writes
 from cince_index.store.build import build
 from cince_index.store.filters import Filter, compile_filter
-from cince_index.store.records import Hit, Metadata, Record, checked_id, checked_records
-from cince_index.store.store import Store, stored_setting
-from cince_index.store.tables import Tables
-from cince_index.texts import checked_text, checked_texts, items
+from cince_index.store.info import IndexInfo, describe
+from cince_index.store.records import (
+    Ids,
+    Metadatas,
+    Record,
+    checked_count,
+    checked_id,
+    checked_ids,
+    checked_records,
+)
+from cince_index.store.store import Store, exists, is_unfinished, paraphrase_threshold
+from cince_index.texts import checked_text, checked_texts
 
 if TYPE_CHECKING:
     import faiss
 
-MAX_K = 100_000
-_BULK = 4096  # records
-
-Ids = Iterable[str | None] | None
-Metadatas = Iterable[Metadata | None] | None
-
 
 class Index:
-    """Any number of threads and processes can share one. Each write is whole and on disk when it returns."""
+    """Holds records, and the model that searches them.
 
-    def __init__(self, store: Store) -> None:
-        """Use `build`, `create` or `open`."""
+    Get one from `build`, `from_files`, `create` or `open`.
+    Any number of threads and processes can share an index. Each write is whole, and on disk when it returns.
+    `len(index)` counts the records, `for record in index` reads them, and `with` closes the index.
+
+    Attributes:
+        last_sync: The `SyncReport` of this object's latest `from_files` or `sync`, or None.
+
+    Raises:
+        InputError: From any call, if an argument is malformed or past a limit.
+        EncoderError: From any call that loads or runs an encoder, if that fails.
+        StorageError: From any call, if the index is missing, damaged, closed, or read-only for a write.
+    """
+
+    def __init__(self, store: Store, last_sync: SyncReport | None = None) -> None:
         self._store = store
+        self.last_sync = last_sync
+
+    # Making and opening
 
     @classmethod
     def build(
@@ -59,15 +76,66 @@ class Index:
         *,
         device: str | None = None,
     ) -> Self:
-        """Fit a model on `texts` and store them; ids default to "0", "1", ... Call it again to resume."""
+        """Return a new index of the texts, with a model fitted on them. Call it again to resume a build.
+
+        Args:
+            texts: The documents. A generator is streamed.
+            ids: One for each text. They default to "0", "1" and so on.
+            metadatas: A dict, or None, for each text.
+            path: The index's folder, which must not hold a finished index. Without one, it lives in memory.
+            encoders: As for `CinceModel.fit`.
+            dim: As for `CinceModel.fit`.
+            device: As for `CinceModel.fit`.
+        """
         records = checked_records(texts, ids, metadatas, str)
+        total = None
         if isinstance(texts, Sized):  # All is in memory, so a bad record can be refused before any work.
-            return cls(build(iter(list(records)), len(texts), path, encoders, dim, device))
-        return cls(build(records, None, path, encoders, dim, device))
+            records = iter(list(records))
+            total = len(texts)
+        return cls(build(records, path, encoders, dim, device=device, total=total))
+
+    @classmethod
+    def from_files(
+        cls,
+        sources: Paths,
+        path: PathLike | None = None,
+        encoders: Encoders | EncoderSet | None = None,
+        *,
+        dim: int | None = None,
+        model: CinceModel | PathLike | None = None,
+        device: str | None = None,
+        prune: bool = False,
+        **options: Any,
+    ) -> Self:
+        """Return an index of some files: a new one, or the one in `path` brought up to date.
+
+        Look at its `last_sync` for the files that could not be read.
+
+        Args:
+            sources: A file or folder, or a list of them.
+            path: The index's folder. Without one, it lives in memory.
+            encoders: As for `CinceModel.fit`. By default "default", or those that the index has.
+            dim: As for `CinceModel.fit`.
+            model: A model, or its folder, to use in place of fitting one.
+            device: As for `CinceModel.fit`.
+            prune: As for `sync`.
+            **options: The other options of `sync`.
+
+        Raises:
+            InputError: A source is missing, none holds text, or an argument contradicts the index.
+        """
+        files = Sources(sources, path, **options)
+        store = from_files(files, path, encoders, dim, model=model, device=device, prune=prune)
+        return cls(store, files.reporter.report)
 
     @classmethod
     def create(cls, model: CinceModel, path: PathLike | None = None) -> Self:
-        """An empty index that keeps `model` until asked to refit. Without a `path` it lives in memory."""
+        """Return an empty index for a model that you have.
+
+        Args:
+            model: The index keeps it until you call `refit`.
+            path: The index's folder, which must not hold an index. Without one, it lives in memory.
+        """
         if not isinstance(model, CinceModel):
             raise InputError(f"Pass a CinceModel, not a {type(model).__name__}. See CinceModel.passthrough.")
         return cls(Store.create(path, model))
@@ -76,19 +144,35 @@ class Index:
     def open(
         cls, path: PathLike, encoders: Encoders | EncoderSet | None = None, *, device: str | None = None
     ) -> Self:
-        """`encoders` is as for `CinceModel.load`."""
+        """Return the index in a folder.
+
+        Args:
+            path: The index's folder.
+            encoders: As for `CinceModel.load`.
+            device: As for `CinceModel.fit`.
+        """
         return cls(Store.open(path, encoders, device))
 
     @staticmethod
     def exists(path: PathLike) -> bool:
-        return stored_setting(path, "model") is not None
+        """Return whether a folder holds an index.
+
+        Args:
+            path: The folder.
+        """
+        return exists(path)
 
     @staticmethod
     def is_unfinished(path: PathLike) -> bool:
-        """Whether a build in `path` was interrupted. What it stored can be opened and searched."""
-        return bool(stored_setting(path, "unfinished"))
+        """Return whether a build was interrupted. What it stored can be opened and searched.
+
+        Args:
+            path: The index's folder.
+        """
+        return is_unfinished(path)
 
     def close(self) -> None:
+        """Let go of every file."""
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -97,22 +181,7 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __len__(self) -> int:
-        with self._store.tables() as tables:
-            return tables.last_write().size
-
-    def __iter__(self) -> Iterator[Record]:
-        after = ""
-        while page := self.page(after=after):
-            yield from page
-            after = page[-1].id
-
-    @property
-    def model(self) -> CinceModel:
-        if self._store.database.closed:
-            return self._store.latest_model
-        with self._store.tables() as tables:
-            return self._store.model(tables)
+    # Writing
 
     def add(
         self,
@@ -122,63 +191,106 @@ class Index:
         *,
         vectors: ArrayLike | None = None,
     ) -> list[str]:
-        """Add or replace records, all or none, and return their ids. A missing id is a new UUID.
+        """Add or replace records, all or none, and return their ids.
 
-        `vectors` spares the encoding, for a pass-through model whose encoder has already made them.
+        Args:
+            texts: The documents. One that the index already holds is not encoded again.
+            ids: One for each text. A missing id becomes a new UUID.
+            metadatas: A dict, or None, for each text.
+            vectors: The texts' vectors, if a pass-through model's encoder has already made them.
         """
         self._store.database.require_writable()
         records = list(checked_records(texts, ids, metadatas, lambda _: str(uuid.uuid4())))
-        if not records:
-            return []
-        if vectors is None:
-            encoded = self._store.encode([record.text for record in records])
-        elif self._store.latest_model.is_passthrough:
-            encoded = Encoded(
-                self._unit_vectors(vectors, len(records)), [np.empty(0, np.uint64)] * len(records)
-            )
-        else:
-            raise InputError(
-                "`vectors` needs a pass-through model: a fitted one keeps each encoder's vectors."
-            )
-        self._store.write(records, encoded, may_refit=True)
-        if len(records) >= _BULK:
-            self._store.warm()
+        writes.add(self._store, records, vectors)
         return [record.id for record in records]
 
+    def sync(
+        self,
+        sources: Paths,
+        *,
+        prune: bool = False,
+        text: str | Iterable[str] | None = None,
+        id: str | None = None,
+        lines: bool | None = None,
+        encoding: str | None = None,
+        on_note: Listener | None = None,
+    ) -> SyncReport:
+        """Bring the index up to date with some files, and return a report. It prints nothing.
+
+        A file that can't be read is named in the report, and stops no other. A file keeps the `text`,
+        `id`, `lines` and `encoding` that it was last read with, until others are given.
+
+        Args:
+            sources: A file or folder, or a list of them.
+            prune: Whether to remove the records of all indexed files that no longer exist.
+            text: The column, or columns, that hold a table's text. By default they are recognised.
+            id: The column that holds a table's ids.
+            lines: Whether each line of a text or Markdown file is a record.
+            encoding: That of text files which aren't Unicode, such as "cp1252". By default it is guessed.
+            on_note: Called with each note and failure as it happens.
+
+        Raises:
+            InputError: A source is missing, or the sources hold no file of a known type.
+        """
+        folder = self._store.database.folder
+        files = Sources(sources, folder, text=text, id=id, lines=lines, encoding=encoding, on_note=on_note)
+        self.last_sync = sync(self._store, files, prune=prune)
+        return self.last_sync
+
     def delete(self, ids: Iterable[str] | None = None, filter: Filter | None = None) -> int:
-        """Delete the records that have one of `ids` and pass `filter`; return how many there were."""
-        matcher, wanted = compile_filter(filter), None if ids is None else _checked_ids(ids)
-        if matcher is None and (wanted is None or filter is not None):
-            raise InputError("Say what to delete, with ids or a filter that isn't empty.")
-        with self._store.tables(write=True) as tables:
-            allowed = tables.matching(matcher)
-            if wanted is None:
-                return tables.delete(np.flatnonzero(allowed).tolist())  # type: ignore[arg-type]
-            return tables.delete(
-                row for row in tables.rows_of(wanted).values() if allowed is None or allowed[row]
-            )
+        """Delete the records that meet both arguments, and return how many there were.
+
+        Args:
+            ids: The records' ids. Unknown ones are passed over.
+            filter: Conditions on their metadata.
+
+        Raises:
+            InputError: Neither argument is given, or the filter is empty.
+        """
+        return writes.delete(self._store, ids, filter)
+
+    # Reading
+
+    def __len__(self) -> int:
+        return self._store.size()
+
+    def __iter__(self) -> Iterator[Record]:
+        return self._store.records()
+
+    def info(self) -> IndexInfo:
+        """Return the index's size, fingerprint and encoders. It loads them, to name their runtimes."""
+        return describe(self._store)
 
     def get(self, ids: Iterable[str]) -> list[Record]:
-        """The records in the order of `ids`, each once. Unknown ids are left out."""
-        wanted = _checked_ids(ids)  # Before the transaction: a generator may read this index itself.
+        """Return records by id, each once.
+
+        Args:
+            ids: The records come in this order. Unknown ids are left out.
+        """
+        wanted = checked_ids(ids)  # Before the transaction: a generator may read this index itself.
         with self._store.tables() as tables:
             return tables.records(tables.rows_of(wanted).values())
 
     def get_vectors(self, ids: Iterable[str]) -> dict[str, Floats]:
-        """The portable vector of each known id."""
-        wanted = _checked_ids(ids)
-        with self._store.tables() as tables:
-            rows, fusion = tables.rows_of(wanted), self._store.model(tables).fusion
-            if not rows:
-                return {}
-            vectors = fusion.vectors(tables.encoded(rows.values()), "document")
-            return dict(zip(rows, vectors.copy(), strict=True))
+        """Return records' portable vectors, by id.
+
+        Args:
+            ids: Unknown ones are left out.
+        """
+        return export.vectors_by_id(self._store, checked_ids(ids))
 
     def page(self, *, after: str = "", limit: int = 1000, filter: Filter | None = None) -> list[Record]:
-        """Records in the order of their ids. For the next page, pass the last id as `after`."""
-        matcher, limit = compile_filter(filter), _checked_k(limit, "limit")
-        with self._store.tables() as tables:
-            return tables.page(checked_text(after, "after"), limit, tables.matching(matcher))
+        """Return records in the order of their ids.
+
+        Args:
+            after: The last id of the page before.
+            limit: The most records to return.
+            filter: As for `search`.
+        """
+        matcher = compile_filter(filter)
+        return self._store.page(checked_text(after, "after"), checked_count(limit, "limit"), matcher)
+
+    # Searching
 
     def search(
         self,
@@ -186,19 +298,45 @@ class Index:
         k: int = 10,
         filter: Filter | None = None,
         *,
+        offset: int = 0,
+        threshold: float | None = None,
+        group_by: GroupBy | None = None,
+        diversity: float = 0.0,
+        fetch_k: int = DEFAULT_FETCH_K,
         vector_only: bool = False,
         exact: bool = False,
         query_encoders: Iterable[str] | None = None,
     ) -> list[Hit]:
-        """The best k records that pass `filter`, by meaning, exact keywords and feedback.
+        """Return the records that best match a query, by meaning, exact keywords and feedback.
 
-        `vector_only` ranks by the portable vector, as any other store would. `exact` compares every vector
-        even in a large index. `query_encoders` names the encoders to run on the query, if not all.
+        Args:
+            query: The text to search for.
+            k: The most hits to return.
+            filter: Conditions on the metadata, such as `{"year": {"$gte": 2020}}`.
+            offset: The number of hits to skip. Pages of an unchanged index never overlap or skip.
+            threshold: The least score, from 0 to 1. An unrelated text scores about 0.5.
+            group_by: A metadata key, or a function of a `Record`. Only the best hit for each value is kept,
+                so `k` and `offset` count groups. A record whose value is missing or None is its own group.
+            diversity: From 0 to 1, how much to prefer hits that differ from those before them (MMR).
+            fetch_k: The number of best hits that `diversity` chooses among.
+            vector_only: Whether to rank by the portable vector alone, as any other store would.
+            exact: Whether to compare every vector even in a large index.
+            query_encoders: The names of the encoders to run on the query, or a preset's. By default all run.
         """
-        queries = [checked_text(query, "The query")]
-        return self.search_many(
-            queries, k, filter, vector_only=vector_only, exact=exact, query_encoders=query_encoders
-        )[0]
+        [hits] = self.search_many(
+            [checked_text(query, "The query")],
+            k,
+            filter,
+            offset=offset,
+            threshold=threshold,
+            group_by=group_by,
+            diversity=diversity,
+            fetch_k=fetch_k,
+            vector_only=vector_only,
+            exact=exact,
+            query_encoders=query_encoders,
+        )
+        return hits
 
     def search_many(
         self,
@@ -207,148 +345,156 @@ class Index:
         filter: Filter | None = None,
         *,
         vector_only: bool = False,
-        exact: bool = False,
         query_encoders: Iterable[str] | None = None,
+        **options: Any,
     ) -> list[list[Hit]]:
-        """`search` for each query, with the queries encoded together."""
-        matcher, k, encoders = compile_filter(filter), _checked_k(k), self._store.latest_model.encoders
-        encoded = encoders.encode(list(checked_texts(queries, "queries")), "query", only=query_encoders)
-        with self._store.tables() as tables:
-            snapshot, allowed = self._store.snapshot(tables, exact=exact), tables.matching(matcher)
-            return rank(snapshot, tables, encoded, k, allowed, vector_only=vector_only)
+        """Return each query's hits. This is quicker than one `search` for each.
+
+        Args:
+            queries: The texts to search for.
+            k: As for `search`.
+            filter: As for `search`.
+            vector_only: As for `search`.
+            query_encoders: As for `search`.
+            **options: The other options of `search`.
+        """
+        checked = SearchOptions(k, filter, **options)
+        texts = list(checked_texts(queries, "queries"))
+        return pipeline.search_texts(
+            self._store, texts, checked, vector_only=vector_only, query_encoders=query_encoders
+        )
 
     def search_by_vector(
-        self, vector: ArrayLike, k: int = 10, filter: Filter | None = None, *, exact: bool = False
+        self, vector: ArrayLike, k: int = 10, filter: Filter | None = None, **options: Any
     ) -> list[Hit]:
-        """`vector` must come from `self.model`."""
-        matcher, k, query = compile_filter(filter), _checked_k(k), self._unit_vectors([vector], 1)[0]
-        with self._store.tables() as tables:
-            return nearest(
-                self._store.snapshot(tables, exact=exact), tables, query, k, tables.matching(matcher)
-            )
+        """Return the records whose portable vectors are nearest to a vector.
+
+        Args:
+            vector: One that `index.model` made.
+            k: As for `search`.
+            filter: As for `search`.
+            **options: The other options of `search`, apart from `vector_only` and `query_encoders`.
+        """
+        return pipeline.search_vector(self._store, vector, SearchOptions(k, filter, **options))
 
     def explain(self, query: str, id: str, *, filter: Filter | None = None) -> Explanation:
-        """The parts of the score that `search(query, filter=filter)` gives this record."""
-        matcher, query, id = compile_filter(filter), checked_text(query, "The query"), checked_id(id)
-        encoded = self._store.latest_model.encoders.encode([query], "query")
-        with self._store.tables() as tables:
-            row, allowed = tables.rows_of([id]).get(id), tables.matching(matcher)
-            if row is None or (allowed is not None and not allowed[row]):
-                raise InputError(f"There is no record {id!r}{' that passes the filter' if matcher else ''}.")
-            return explain(self._store.snapshot(tables), tables, query, encoded, row, allowed)
+        """Return the parts of the score that `search` gives a record.
+
+        Args:
+            query: The search's query.
+            id: The record's id.
+            filter: The search's filter, on which the feedback depends.
+
+        Raises:
+            InputError: No record with this id passes the filter.
+        """
+        return explain(self._store, checked_text(query, "The query"), checked_id(id), compile_filter(filter))
 
     def topics(self) -> list[Topic]:
-        with self._store.tables() as tables:
-            return topics(self._store.snapshot(tables), tables, None)
+        """Return the model's independent components, each named by the words of its records."""
+        with self._store.reader() as reader:
+            return name_topics(reader, allowed=None)
+
+    # Paraphrases
 
     def paraphrases(
-        self, text: str, threshold: float | None = None, *, filter: Filter | None = None
+        self,
+        text: str,
+        threshold: float | None = None,
+        *,
+        filter: Filter | None = None,
+        group_by: GroupBy | None = None,
     ) -> list[Hit]:
-        """All records whose `model.similarity` to `text` reaches the threshold, best first."""
-        matcher, encoded = compile_filter(filter), self._store.encode([checked_text(text, "The text")])
-        with self._store.tables() as tables:
-            snapshot, least = self._store.snapshot(tables), _least_cosine(tables, threshold)
-            return paraphrases(snapshot, tables, encoded, least, tables.matching(matcher))
+        """Return all records that say the same as a text, best first, scored as by `model.similarity`.
+
+        Args:
+            text: The text to look up.
+            threshold: The least score, above 0.5 and at most 1. By default it is `index.threshold`.
+            filter: As for `search`.
+            group_by: As for `search`.
+        """
+        text = checked_text(text, "The text")
+        return paraphrases(self._store, text, threshold, compile_filter(filter), group_by)
 
     def duplicates(self, threshold: float | None = None, *, filter: Filter | None = None) -> list[list[str]]:
-        """Groups of ids, largest first. In a group, every two records reach the threshold."""
-        matcher = compile_filter(filter)
-        with self._store.tables() as tables:
-            least = _least_cosine(tables, threshold)
-            return duplicates(self._store.model(tables), tables, least, tables.matching(matcher))
+        """Return groups of ids, largest first. In a group, every two records reach the threshold.
+
+        Args:
+            threshold: As for `paraphrases`.
+            filter: As for `search`.
+        """
+        return duplicates(self._store, threshold, compile_filter(filter))
 
     @property
     def threshold(self) -> float:
-        """What `paraphrases` and `duplicates` use unless given one."""
+        """This is the score that `paraphrases` and `duplicates` ask for by default."""
         with self._store.tables() as tables:
-            return _threshold(tables)
+            return paraphrase_threshold(tables)
 
     def calibrate(self, pairs: Iterable[tuple[str, str, bool]], *, precision: float | None = None) -> float:
-        """Set `threshold` from (text, text, same meaning?) pairs: for the best F1, or a wanted precision."""
-        self._store.database.require_writable()
-        calibration = Calibration.of(self._store.latest_model, pairs, precision)
-        with self._store.tables(write=True) as tables:
-            threshold, reached = calibration.threshold(self._store.model(tables))
-            if not reached:
-                raise InputError(
-                    f"No threshold reaches a precision of {precision} on these pairs. Ask for less."
-                )
-            tables.set(calibration=calibration.to_bytes(), threshold=threshold, fitted_on=None)
-        return threshold
+        """Set `threshold` from labelled pairs, and return it. The index then refits only on request.
+
+        Args:
+            pairs: Each is (a text, another text, whether they mean the same).
+            precision: Choose the lowest threshold with this precision. By default, that with the best F1.
+
+        Raises:
+            InputError: The pairs are all of one kind, or no threshold reaches the precision.
+        """
+        return refit.calibrate(self._store, pairs, precision)
+
+    # The model
+
+    @property
+    def model(self) -> CinceModel:
+        """This is the index's model as it is now. After a refit it is another object."""
+        return self._store.current_model()
 
     def refit(self) -> None:
-        """Fit a new model on the stored per-encoder vectors, swap it in, and purge what was deleted."""
-        with self._store.tables(write=True) as tables:
-            model = self._store.model(tables)
-            self._store.refit(tables, model.dim, parent=model.fingerprint)
-        self._store.clean_up()
+        """Fit a new model on the stored records without encoding them again, and purge what was deleted."""
+        refit.refit_on_request(self._store)
 
     def set_weights(self, weights: Weights) -> None:
-        """Swap in `model.with_weights(weights)`. Refits keep the weights, and happen only on request."""
-        with self._store.tables(write=True) as tables:
-            self._store.install(tables, self._store.model(tables).with_weights(weights))
-            tables.set(fitted_on=None)
-        self._store.clean_up()
+        """Change the search settings. The fingerprint and the cache stay, and so do the weights in a refit.
+
+        The index then refits only on request.
+
+        Args:
+            weights: For example `dataclasses.replace(index.model.weights, feedback=0)`.
+        """
+        refit.set_weights(self._store, weights)
+
+    def try_weights(
+        self, queries: Iterable[str], trials: Iterable[Weights], k: int = 10, *, vector_only: bool = False
+    ) -> Iterator[list[list[Hit]]]:
+        """Yield what `search_many` would return under each of several weights, without changing the index.
+
+        Args:
+            queries: The texts to search for. They are encoded only once.
+            trials: The weights to try.
+            k: As for `search`.
+            vector_only: As for `search`.
+        """
+        texts = list(checked_texts(queries, "queries"))
+        return pipeline.search_with_each(
+            self._store, texts, trials, SearchOptions(k), vector_only=vector_only
+        )
+
+    # Copying and exporting
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a consistent copy, while other threads and processes go on.
 
-        It records where the encoders are now. In the index's own folder, that is all there is to write.
+        Args:
+            path: The copy's folder. In the index's own, this only records where the encoders are now.
+            overwrite: Whether to replace an index that is there.
         """
-        self._store.copy_to(path, overwrite=overwrite)
+        export.save_copy(self._store, path, overwrite=overwrite)
 
     def export(self) -> Iterator[tuple[list[Record], Floats]]:
-        """Batches of all records and their vectors, at one moment. The model then changes only on request."""
-        self._store.pin_model()
-        with self._store.tables() as tables:
-            fusion = self._store.model(tables).fusion
-            batches = (
-                (tables.records(rows.tolist()), np.array(fusion.vectors(encoded, "document")))
-                for rows, encoded in tables.scan(0, tables.last_write().next_row)
-            )
-            if self._store.database.folder:
-                yield from batches
-            rest = list(batches)  # Memory has one connection, which the caller's loop may need.
-        yield from rest
+        """Yield batches of all records with their (n, dim) vectors. The index then refits only on request."""
+        return export.batches(self._store)
 
     def to_faiss(self) -> "tuple[faiss.Index, list[str]]":
-        """A flat inner-product index and the id of each of its rows. Query it with `model.encode_queries`."""
-        import faiss
-
-        flat, ids = faiss.IndexFlatIP(self.model.dim), []
-        for records, vectors in self.export():
-            flat.add(vectors)
-            ids += [record.id for record in records]
-        return flat, ids
-
-    def _unit_vectors(self, vectors: object, count: int) -> Floats:
-        dim = self._store.latest_model.dim
-        try:
-            array = np.asarray(vectors, dtype=np.float32)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"Expected vectors of {dim} numbers: {error}") from error
-        if array.shape != (count, dim):
-            raise InputError(
-                f"Expected {count} vector(s) of {dim} numbers, not an array of shape {array.shape}."
-            )
-        if not np.isfinite(array).all():
-            raise InputError("A vector holds NaN or infinity.")
-        return unit(array)
-
-
-def _checked_ids(ids: Iterable[str]) -> list[str]:
-    return [checked_id(id) for id in items(ids, "ids")]
-
-
-def _checked_k(k: int, name: str = "k") -> int:
-    if not isinstance(k, int | np.integer) or not 0 < k <= MAX_K:
-        raise InputError(f"{name} must be a whole number from 1 to {MAX_K:,}, not {k!r}.")
-    return int(k)
-
-
-def _threshold(tables: Tables) -> float:
-    return float(tables.setting("threshold") or DEFAULT_THRESHOLD)
-
-
-def _least_cosine(tables: Tables, threshold: float | None) -> float:
-    return least_cosine(_threshold(tables) if threshold is None else threshold)
+        """Return a flat inner-product index, and the id of each of its rows. It counts as an `export`."""
+        return export.to_faiss(self._store)

@@ -1,4 +1,4 @@
-"""Threads: how many to use, and a lock that takes turns."""
+"""Says how many threads to use, and gives them a fair lock."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from functools import cache
 
 @cache
 def usable_cores() -> int:
-    """The cores that this process may use, by its affinity, its container's quota and `OMP_NUM_THREADS`.
+    """Count the cores that this process may use, by its affinity, its CPU quota and `OMP_NUM_THREADS`.
 
     Schedulers such as Ray set that variable to a worker's share of the machine.
     """
@@ -15,11 +15,13 @@ def usable_cores() -> int:
 
     share = os.environ.get("OMP_NUM_THREADS", "")
     cores: int = joblib.cpu_count()
-    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
+    if share.isdecimal() and int(share) > 0:
+        return min(cores, int(share))
+    return cores
 
 
 class Lock:
-    """A lock that a looping thread can't take back while another waits, and that is free after a fork."""
+    """A looping thread can't take this lock back while another waits. In a forked child it starts free."""
 
     def __init__(self) -> None:
         self._by_process: dict[int, tuple[threading.Lock, threading.Lock]] = {}
@@ -30,4 +32,5 @@ class Lock:
             held.acquire()
 
     def __exit__(self, *_: object) -> None:
-        self._by_process[os.getpid()][1].release()
+        _next_in_line, held = self._by_process[os.getpid()]
+        held.release()

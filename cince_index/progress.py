@@ -1,4 +1,4 @@
-"""Progress of long work. The library never prints: whoever wants to show progress listens here."""
+"""Reports the progress of long work to whoever listens, as the library never prints."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,11 @@ _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default
 
 @contextmanager
 def on_progress(listener: Listener) -> Iterator[None]:
-    """Call `listener(stage, done, total)` during the work in this block. `total` is None if unknown."""
+    """Report the progress of the work done in this `with` block.
+
+    Args:
+        listener: Called as `listener(stage, done, total)`. `total` is None if it is unknown.
+    """
     token = _listener.set(listener)
     try:
         yield

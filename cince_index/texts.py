@@ -1,4 +1,4 @@
-"""Texts as callers pass them, and the sample of them that a fit uses."""
+"""Checks the texts that callers pass, and draws the sample of them that a fit uses."""
 
 import heapq
 import random
@@ -13,16 +13,17 @@ from cince_index.errors import InputError
 MAX_TEXT_CHARACTERS = 2_000_000
 FIT_SAMPLE_SIZE = 5_000
 
+_MOST_SPANS = 200
+_SPANS_PER_TEXT = 4
+_LONGEST_SPAN = 200  # characters
+
 Role = Literal["document", "query"]
 
 
 def items(values: Iterable[Any], name: str) -> Iterator[Any]:
     """Iterate over an argument, refusing things whose iteration would give letters, keys or column names."""
-    if (
-        isinstance(values, str | bytes | Mapping)
-        or hasattr(values, "columns")
-        or not isinstance(values, Iterable)
-    ):
+    is_data_frame = hasattr(values, "columns")
+    if is_data_frame or isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise InputError(
             f"`{name}` must be a list or another iterable of items, not a {type(values).__name__}."
         )
@@ -41,11 +42,11 @@ def checked_text(text: object, name: str) -> str:
 
 
 def checked_texts(texts: Iterable[str], name: str = "texts") -> Iterator[str]:
-    return (checked_text(text, f"{name}[{at}]") for at, text in enumerate(items(texts, name)))
+    return (checked_text(text, f"{name}[{position}]") for position, text in enumerate(items(texts, name)))
 
 
 def to_bytes(text: str) -> bytes:
-    """UTF-8 that also carries lone surrogates, which Python's strings can hold."""
+    """Encode as UTF-8 that also carries lone surrogates, which Python's strings can hold."""
     return text.encode("utf-8", "surrogatepass")
 
 
@@ -54,29 +55,42 @@ def from_bytes(data: bytes) -> str:
 
 
 def text_digest(text: str) -> int:
-    """A 63-bit hash that is the same in every process."""
+    """Return a 63-bit hash that is the same in every process."""
     return xxhash.xxh3_64_intdigest(to_bytes(text)) >> 1
 
 
 def fit_sample(texts: Iterable[str], size: int = FIT_SAMPLE_SIZE) -> list[str]:
-    """The `size` distinct texts with the lowest digests, in one pass.
+    """Draw the sample that a fit uses: the distinct texts with the lowest hashes.
 
-    That is a uniform sample which doesn't depend on the order of the texts, and the sample of a whole is
-    the sample of its parts' samples.
+    The sample is uniform and doesn't depend on the order of the texts. To sample on many machines, draw
+    a sample on each, and then a sample of those samples.
+
+    Args:
+        texts: Any iterable. It is read once.
+        size: The most texts to keep.
+
+    Returns:
+        The texts in the order of their hashes.
+
+    Raises:
+        InputError: A text is no string, or is too long.
     """
-    remaining, sample = checked_texts(texts), list[str]()
-    while more := list(islice(remaining, size)):
-        sample = heapq.nsmallest(size, {*sample, *more}, key=text_digest)
+    remaining = checked_texts(texts)
+    sample: list[str] = []
+    while batch := list(islice(remaining, size)):
+        sample = heapq.nsmallest(size, {*sample, *batch}, key=text_digest)
     return sample
 
 
 def query_like_spans(texts: Sequence[str]) -> list[str]:
-    """Up to 200 seeded runs of 3 to 12 words. They stand in for queries, which a fit never sees."""
-    chance = random.Random(0)
-    worded = [text for text in texts if text.strip()]
+    """Draw seeded runs of 3 to 12 words. They stand in for queries, which a fit never sees."""
+    rng = random.Random(0)
+    not_blank = [text for text in texts if text.strip()]
     spans = []
-    for _ in range(min(200, 4 * len(worded))):
-        words, length = chance.choice(worded).split(), chance.randint(3, 12)
-        start = chance.randint(0, max(len(words) - length, 0))
-        spans.append(" ".join(words[start : start + length])[:200])
+    for _ in range(min(_MOST_SPANS, _SPANS_PER_TEXT * len(not_blank))):
+        words = rng.choice(not_blank).split()
+        length = rng.randint(3, 12)
+        start = rng.randint(0, max(len(words) - length, 0))
+        span = " ".join(words[start : start + length])
+        spans.append(span[:_LONGEST_SPAN])
     return spans

@@ -1,4 +1,4 @@
-"""Make the general fit that ships in cince_index/general/.
+"""Make the general fit that ships in cince_index/model/general/.
 
     apt-get install dict-gcide dict-jargon
     python scripts/fit_general.py
@@ -15,18 +15,21 @@ from general_texts import jargon, webster
 from cince_index import CinceModel, EncoderSet, fit_sample
 from cince_index.keywords.sketch import Sketch
 from cince_index.model import general
-from cince_index.model.combiner import Combiner, Moments
-from cince_index.model.fusion import Fusion, Weights
+from cince_index.model.combiner import Combiner
+from cince_index.model.fusion import Fusion
+from cince_index.model.moments import Moments
 from cince_index.texts import query_like_spans
 
 # Texts to come may be about anything, so the meaning gets more room than in a fit on a user's own.
-MEANING_WIDTH, SKETCH_WIDTH = 384, 640
+MEANING_WIDTH = 384
+SKETCH_WIDTH = 640
 
 
 def main():
     texts = fit_sample(webster(), 3000) + fit_sample(jargon(), 2000)
     encoders = EncoderSet.load("default")
-    documents, queries = encoders.encode(texts, "document"), encoders.encode(query_like_spans(texts), "query")
+    documents = encoders.encode(texts, "document")
+    queries = encoders.encode(query_like_spans(texts), "query")
 
     combiner = Combiner.fit(
         encoders.split(documents.views), MEANING_WIDTH, query_views=encoders.split(queries.views)
@@ -34,7 +37,7 @@ def main():
     sketch = Sketch.fit(documents.terms, SKETCH_WIDTH, None)
     repeated = sketch.shares * len(texts) > 1.5
     sketch = replace(sketch, hashes=sketch.hashes[repeated], shares=sketch.shares[repeated])
-    fusion = Fusion(MEANING_WIDTH + SKETCH_WIDTH, combiner, sketch, Weights((1.0, 1.0)))
+    fusion = Fusion(MEANING_WIDTH + SKETCH_WIDTH, combiner, sketch)
     CinceModel(encoders, fusion).save(general.FOLDER)
 
     # A factor of the covariance stays positive definite in half precision; the covariance itself may not.

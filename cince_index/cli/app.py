@@ -1,4 +1,4 @@
-"""The commands, and the edge where an error becomes one line."""
+"""Lists the commands, and turns an error into one line."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Messages and progress, on standard error."""
+"""Shows messages and progress on standard error, and makes text safe for a terminal."""
 
 import io
 import sys
@@ -14,13 +14,18 @@ from cince_index.progress import on_progress
 _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}]")
 
 
+def escaped(text: str) -> str:
+    """Spell out control characters, so that a terminal can't obey them."""
+    return str(_CONTROLS.sub(lambda match: ascii(match[0]).strip("'"), text))
+
+
 def printable(text: str) -> str:
-    """The text on one line, with control characters spelled out so that a terminal can't obey them."""
-    return str(_CONTROLS.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split())))
+    """Return the text escaped, and on one line."""
+    return escaped(" ".join(text.split()))
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console that reads nothing as markup, and spells out what its encoding lacks."""
+    """Return a console that reads nothing as markup, and spells out what its encoding lacks."""
     if not stderr and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -34,21 +39,23 @@ def say(message: str) -> None:
 def progress_bar() -> Iterator[None]:
     """Show the library's progress reports while the block runs, if standard error is a terminal."""
     errors = console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     bar = Progress(
-        *columns,
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
         TimeElapsedColumn(),
         console=errors,
         transient=True,
         redirect_stdout=False,
         disable=not errors.is_terminal,
     )
-    shown: dict[str, TaskID] = {}
+    shown: dict[str, TaskID] = {}  # Only the current stage.
 
     def show(stage: str, done: int, total: int | None) -> None:
         if stage not in shown:
             if shown:
-                bar.remove_task(shown.popitem()[1])
+                _, finished = shown.popitem()
+                bar.remove_task(finished)
             shown[stage] = bar.add_task(printable(stage), total=total)
         bar.update(shown[stage], completed=done, total=total)
 

@@ -1,21 +1,21 @@
-"""Results for a person to read. Stored text goes in as plain `Text`, never as markup."""
+"""Prints results for a person to read. Stored text goes in as plain `Text`, never as markup."""
 
 import json
 import os
-from bisect import bisect
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import regex
 from rich.table import Table
 from rich.text import Text
 
-from cince_index import Explanation, Hit, Record, Topic
-from cince_index.cli.console import console, printable
-from cince_index.keywords.terms import spellings, token_hashes, tokens
+from cince_index import Explanation, Hit, IndexInfo, Record, Snippet, Topic
+from cince_index.cli.console import console, escaped, printable
+from cince_index.search.highlights import snippet
 
-_SNIPPET = 280  # characters
-_WORD = regex.compile(r"(?V1)[\w--\p{scx=Han}]+|\p{scx=Han}")
+_WIDEST_LINE = 100
+_INDENT = "    "
+_MOST_TOPICS = 5
+_SMALLEST_TOPIC_PART = 0.003
 
 
 def print_json(lines: Iterable[Mapping[str, object]]) -> None:
@@ -23,15 +23,14 @@ def print_json(lines: Iterable[Mapping[str, object]]) -> None:
         print(json.dumps(line))  # ASCII only, so no terminal can take any of it for a command.
 
 
-def print_hits(hits: list[Hit], query: str) -> None:
+def print_hits(hits: list[Hit], first_rank: int = 1) -> None:
     out = console()
-    for rank, hit in enumerate(hits, 1):
-        out.print(
-            Text.assemble((f"{rank:>2}. ", "dim"), (f"{hit.score:.3f}  ", "green"), (place(hit), "cyan"))
-        )
-        for line in marked_snippet(hit.text, query).wrap(out, min(out.width, 100) - 4):
+    width = min(out.width, _WIDEST_LINE) - len(_INDENT)
+    for rank, hit in enumerate(hits, first_rank):
+        out.print(Text.assemble((f"{rank:>2}. ", "dim"), (f"{hit.score:.3f}  ", "green"), _place(hit)))
+        for line in marked(hit.snippet()).wrap(out, width):
             line.rstrip()
-            out.print(Text("    ") + line)
+            out.print(Text(_INDENT) + line)
         out.print()
 
 
@@ -40,63 +39,82 @@ def print_groups(groups: Iterable[list[Record]]) -> None:
     for number, group in enumerate(groups, 1):
         out.print(Text(f"Group {number}: {len(group)} records", "bold"))
         for record in group:
-            out.print(Text.assemble("  ", (place(record), "cyan"), "  ", marked_snippet(record.text, "")))
+            out.print(Text.assemble("  ", _place(record), "  ", marked(snippet(record.text))))
 
 
 def print_explanation(explanation: Explanation) -> None:
     table = Table(box=None, show_header=False)
     table.add_column(justify="right", style="green")
-    parts = [
-        *((f"encoder {name}", part) for name, part in explanation.encoders.items()),
-        *((f'keyword "{word}"', part) for word, part in explanation.keywords.items()),
-        ("feedback from the best hits", explanation.feedback),
-        (f"in all, which is a score of {explanation.score:.3f}", explanation.similarity),
-    ]
-    for name, part in parts:
-        table.add_row(f"{part:+.4f}", Text(printable(name)))
-    if shown := [(topic, part) for topic, part in explanation.topics[:5] if part >= 0.003]:
+
+    def add_part(part: float, label: str) -> None:
+        table.add_row(f"{part:+.4f}", Text(printable(label)))
+
+    for name, part in explanation.encoders.items():
+        add_part(part, f"encoder {name}")
+    for word, part in explanation.keywords.items():
+        add_part(part, f'keyword "{word}"')
+    add_part(explanation.feedback, "feedback from the best hits")
+    add_part(explanation.similarity, f"in all, which is a score of {explanation.score:.3f}")
+
+    leading = explanation.topics[:_MOST_TOPICS]
+    topics = [(topic, part) for topic, part in leading if part >= _SMALLEST_TOPIC_PART]
+    if topics:
         table.add_row()
         table.add_row("", Text("The encoders' share, by topic:", "bold"))
-        for topic, part in shown:
-            table.add_row(f"{part:+.4f}", topic_line(topic))
-        rest = sum(explanation.encoders.values()) - sum(part for _, part in shown)
-        table.add_row(f"{rest:+.4f}", "all other directions")
+        for topic, part in topics:
+            table.add_row(f"{part:+.4f}", _topic_line(topic))
+        rest = sum(explanation.encoders.values()) - sum(part for _, part in topics)
+        add_part(rest, "all other directions")
     console().print(table)
 
 
-def topic_line(topic: Topic) -> Text:
-    return Text.assemble(
-        printable(", ".join(topic.words)), (f"  {printable(Path(topic.encoder).name)}", "dim")
-    )
+def print_topics(topics: list[Topic]) -> None:
+    console().print(*map(_topic_line, topics), sep="\n")
 
 
-def place(record: Record) -> str:
-    """The record's id, and where in which file it stands."""
+def print_info(info: IndexInfo) -> None:
+    lines = [
+        ("records", f"{info.records:,}"),
+        ("dim", f"{info.dim:,}"),
+        ("fingerprint", info.fingerprint),
+        ("records bytes", f"{info.records_bytes:,}"),
+        ("cache bytes", f"{info.cache_bytes:,}"),
+        ("paraphrase threshold", f"{info.paraphrase_threshold:.4g}"),
+        ("unfinished", str(info.unfinished)),
+    ]
+    for encoder in info.encoders:
+        lines.append(("encoder", f"{encoder.name} ({encoder.width} wide, {encoder.runtime})"))
+    for label, value in lines:
+        console().print(f"{label + ':':22}{printable(value)}", soft_wrap=True)
+
+
+def marked(snippet: Snippet) -> Text:
+    """Style a snippet's highlights. Escaping changes lengths, so it is done piece by piece."""
+    text = Text()
+    position = 0
+    for start, stop in snippet.highlights:
+        text.append(escaped(snippet.text[position:start]))
+        text.append(escaped(snippet.text[start:stop]), "bold yellow")
+        position = stop
+    text.append(escaped(snippet.text[position:]))
+    return text
+
+
+def _topic_line(topic: Topic) -> Text:
+    words = printable(", ".join(topic.words))
+    encoder = printable(Path(topic.encoder).name)
+    return Text.assemble(words, (f"  {encoder}", "dim"))
+
+
+def _place(record: Record) -> Text:
+    """Give the record's id, and where in which file it stands."""
     source = record.metadata.get("source")
     if not isinstance(source, str):
-        return printable(record.id)
-    within = "".join(
-        f", {unit} {record.metadata[unit]}"
-        for unit in ("sheet", "page", "line", "row")
-        if unit in record.metadata
-    )
-    file = source.removeprefix(f"{Path.cwd()}{os.sep}") + within
-    return printable(file if record.id.startswith(source) else f"{record.id} ({file})")
-
-
-def marked_snippet(text: str, query: str) -> Text:
-    """The stretch of the text that has the most of the query's keywords, with those marked."""
-    line, wanted = printable(text), spellings(query).keys()
-    words = _WORD.finditer(line) if wanted else ()
-    marks = [word.span() for word in words if any(wanted & token_hashes(token) for token in tokens(word[0]))]
-    start = 0
-    if marks and marks[-1][1] > _SNIPPET:
-        starts = [start for start, _ in marks]
-        densest = max(range(len(marks)), key=lambda at: bisect(starts, starts[at] + _SNIPPET - 60) - at)
-        start = max(min(starts[densest] - 40, len(line) - _SNIPPET), 0)
-        start = max(start, line.find(" ", start, starts[densest]) + 1) if start else 0
-    snippet = Text(line[start : start + _SNIPPET])
-    for begin, end in marks:
-        if start <= begin < start + _SNIPPET:
-            snippet.stylize("bold yellow", begin - start, end - start)
-    return Text.assemble("..." if start else "", snippet, "..." if start + _SNIPPET < len(line) else "")
+        return Text(printable(record.id), "cyan")
+    place = source.removeprefix(f"{Path.cwd()}{os.sep}")
+    for unit in ("sheet", "page", "line", "row"):
+        if unit in record.metadata:
+            place += f", {unit} {record.metadata[unit]}"
+    if not record.id.startswith(source):
+        place = f"{record.id} ({place})"
+    return Text(printable(place), "cyan")

@@ -1,4 +1,4 @@
-"""`cince eval`, `cince tune` and `cince weat`: the commands that use labels."""
+"""Defines `cince eval`, `cince tune` and `cince weat`, the commands that use labels."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +17,8 @@ from cince_index.cli.options import AsJson, Device, EncoderNames, IndexFolder, s
 if TYPE_CHECKING:
     from cince_index.evaluation.results import Results
 
+_METHOD_WIDTH = 24  # characters
+_COLUMN_WIDTH = 11
 _METHODS = (
     "Run only these, beside each encoder and cince: average, concatenation, auto-encoder, gcca, bm25, "
     "rrf-first, rrf-all, cince-search, without."
@@ -51,7 +53,7 @@ def evaluate(
     from cince_index import evaluation
 
     with progress_bar():
-        found = evaluation.evaluate(
+        outcome = evaluation.evaluate(
             *data,
             encoders=split_names(encoders) or "default",
             methods=split_names(methods),
@@ -60,14 +62,14 @@ def evaluate(
             device=device,
         )
     if as_json:
-        print_json(found.rows())
+        print_json(outcome.rows())
     else:
-        for results in found.kinds:
+        for results in outcome.kinds:
             _print_table(results)
-    for sentence in found.verdict():
+    for sentence in outcome.verdict():
         console(stderr=as_json).print(printable(sentence), soft_wrap=True)
     if report:
-        found.save_html(report)
+        outcome.save_html(report)
         say(f"Wrote {report}.")
 
 
@@ -86,13 +88,13 @@ def tune(
         queries = evaluation.read_judged_queries(data, lambda id: index.get([id]))
         tuning = evaluation.tune(index, queries, vector_only=vector_only)
     if as_json:
-        return print_json([asdict(tuning)])
+        print_json([asdict(tuning)])
+        return
     print(f"nDCG@10 was {tuning.before:.2f}. Tuned, it is {tuning.cross_validated:.2f} on held-out queries.")
-    print(
-        f"The index now has {tuning.weights}."
-        if tuning.kept
-        else "That is no clear gain: nothing was changed."
-    )
+    if tuning.kept:
+        print(f"The index now has {tuning.weights}.")
+    else:
+        print("That is no clear gain: nothing was changed.")
 
 
 def weat(
@@ -113,35 +115,35 @@ def weat(
     with progress_bar():
         association = evaluation.weat(_model(model), *lists)
     if as_json:
-        return print_json([association._asdict()])
-    print(f"Effect size {association.effect_size:.2f}, p = {association.p_value:.2g}")
+        print_json([association._asdict()])
+    else:
+        print(f"Effect size {association.effect_size:.2f}, p = {association.p_value:.2g}")
 
 
 def _model(name: str | None) -> CinceModel:
-    from cince_index.model.manifest import FILE
-
     if name is None:
         return CinceModel.general()
     if Index.exists(name):
         with Index.open(name) as index:
             return index.model
-    return CinceModel.load(name) if Path(name, FILE).exists() else CinceModel.passthrough(name)
+    return CinceModel.load(name) if CinceModel.exists(name) else CinceModel.passthrough(name)
 
 
 def _print_table(results: "Results") -> None:
-    """In several parts, each with the methods' names, if the terminal is too narrow for all columns."""
+    """Print in several parts, each with the methods' names, if the terminal is too narrow for one."""
     header, *rows = [[Text(printable(cell)) for cell in row] for row in results.table()]
     out = console()
     if not out.is_terminal:
         out.width = 10_000  # A file or a pipe gets whole lines.
     out.print(results.title, style="bold")
-    step = max(1, (out.width - 24) // 11)
-    for start in range(1, len(header), step):
+    columns_per_part = max(1, (out.width - _METHOD_WIDTH) // _COLUMN_WIDTH)
+    for start in range(1, len(header), columns_per_part):
+        part = slice(start, start + columns_per_part)
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
         table.add_column(header[0], overflow="fold")
-        for name in header[start : start + step]:
+        for name in header[part]:
             table.add_column(name, justify="right", overflow="fold")
-        for method, *cells in rows:
-            is_ours = method.plain in ("cince", "cince-search")
-            table.add_row(method, *cells[start - 1 :][:step], style="bold" if is_ours else None)
+        for row in rows:
+            is_ours = row[0].plain in ("cince", "cince-search")
+            table.add_row(row[0], *row[part], style="bold" if is_ours else None)
         out.print(table)

@@ -1,4 +1,4 @@
-"""`cince export`: an index's vectors for other tools, with the model that queries need."""
+"""Defines `cince export`, which writes an index's vectors for other tools, with the model for queries."""
 
 import json
 from collections.abc import Iterable
@@ -28,7 +28,8 @@ def export(
         draft.mkdir()
         fingerprint = index.model.fingerprint
         count = _write_faiss(index, draft) if format == "faiss" else _write_parquet(index, draft)
-        if (model := index.model).fingerprint != fingerprint:
+        model = index.model
+        if model.fingerprint != fingerprint:
             raise InputError(f"The index in {folder} was refitted during the export. Export it again.")
         model.save(draft / "model")
     say(f"Exported {count:,} records to {out}. Encode queries with the model in {out / 'model'}.")
@@ -48,11 +49,12 @@ def _write_parquet(index: Index, folder: Path) -> int:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    model, count, total = index.model, 0, len(index)
-    columns = {"id": pa.string(), "text": pa.string(), "metadata": pa.string()}
-    schema = pa.schema(
-        {**columns, "embedding": pa.list_(pa.float32(), model.dim)}, {"cince_fingerprint": model.fingerprint}
-    )
+    model = index.model
+    embedding = pa.list_(pa.float32(), model.dim)
+    columns = {"id": pa.string(), "text": pa.string(), "metadata": pa.string(), "embedding": embedding}
+    schema = pa.schema(columns, metadata={"cince_fingerprint": model.fingerprint})
+    total = len(index)
+    count = 0
     with pq.ParquetWriter(folder / "records.parquet", schema) as writer:
         for records, vectors in index.export():
             report("Exporting", count, total)
@@ -68,5 +70,5 @@ def _write_parquet(index: Index, folder: Path) -> int:
 
 
 def _unicode(texts: Iterable[str]) -> list[bytes]:
-    """Parquet's strings can't hold a lone surrogate, so that is spelled out."""
+    """Spell out lone surrogates, which Parquet's strings can't hold."""
     return [text.encode("utf-8", "backslashreplace") for text in texts]

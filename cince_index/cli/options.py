@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""Defines the arguments and options that several commands share."""
 
 import json
 from pathlib import Path
@@ -26,8 +26,10 @@ FilterJson = Annotated[
 
 
 def split_names(names: list[str] | None) -> list[str] | None:
-    """An option that may be repeated, or hold several names with commas between them."""
-    return [name.strip() for joined in names for name in joined.split(",")] if names else None
+    """Flatten an option that may be repeated, or hold several names with commas between them."""
+    if not names:
+        return None
+    return [name.strip() for name in ",".join(names).split(",")]
 
 
 def parse_filter(text: str | None) -> dict[str, Any] | None:
@@ -43,6 +45,7 @@ def parse_filter(text: str | None) -> dict[str, Any] | None:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(unique := dict(pairs)) < len(pairs):
+    unique = dict(pairs)
+    if len(unique) < len(pairs):
         raise InputError("--filter has a key twice in one object. Join the conditions with $and.")
     return unique

@@ -1,4 +1,4 @@
-"""`cince train`: make an encoder from your own data."""
+"""Defines `cince train`, which makes an encoder from the user's own data."""
 
 from pathlib import Path
 from typing import Annotated, Literal

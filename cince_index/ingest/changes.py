@@ -1,131 +1,169 @@
-"""What must be written and deleted so that an index holds what the files hold now."""
+"""Works out what must be written and deleted, so that an index holds what the files hold now."""
 
 import json
-import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from cince_index.cli.console import say
 from cince_index.errors import InputError
 from cince_index.ingest.readers import Entry, Reading, options_for, read
-from cince_index.ingest.sources import Options, shown
+from cince_index.ingest.records import entry_records, source_file
+from cince_index.ingest.report import shown
+from cince_index.ingest.sources import Options, Sources
 from cince_index.store.records import Record
 from cince_index.texts import text_digest
 
 
-class _Stored(NamedTuple):
-    source: str | None  # None if the record didn't come from a file.
-    text: int
-    metadata: int
+class _Summary(NamedTuple):
+    """This is enough of a record to tell whether it has changed."""
+
+    source: str | None
+    text_digest: int
+    metadata_digest: int
 
     @classmethod
-    def of(cls, record: Record) -> "_Stored":
-        source = record.metadata.get("source")
-        # Other programs set `source` too, and their records aren't ours to drop.
-        has_place = not record.metadata.keys().isdisjoint(("passage", "line", "row"))
-        is_ours = has_place and isinstance(source, str) and os.path.isabs(source)  # noqa: PTH117
+    def of(cls, record: Record) -> Self:
         metadata = json.dumps(record.metadata, sort_keys=True)
-        return cls(source if is_ours else None, text_digest(record.text), text_digest(metadata))
+        return cls(source_file(record), text_digest(record.text), text_digest(metadata))
+
+
+class _Numbered(NamedTuple):
+    """This is an entry, and its number among those of its file."""
+
+    file: Path
+    number: int
+    entry: Entry
+
+    @property
+    def place_id(self) -> str:
+        return f"{self.file}#{self.number}"
+
+    def records(self) -> list[Record]:
+        return entry_records(self.file, self.entry, self.entry.id or self.place_id)
 
 
 class Changes:
-    """Run through `records`, then ask for `stale`."""
+    """Compares files with stored records. Read `records` to the end, and then ask for `stale_ids`."""
 
-    def __init__(self, stored: Iterable[Record], *, prune: bool) -> None:
-        self._stored: dict[str, _Stored] = {}
-        self._options: dict[str, Options] = {}  # What each file was read with.
+    def __init__(self, sources: Sources, stored: Iterable[Record], *, prune: bool) -> None:
+        self._sources = sources
+        self._report = sources.reporter.report
+        self._stored: dict[str, _Summary] = {}
+        self._options_by_file: dict[str, Options] = {}
         for record in stored:
-            self._stored[record.id] = one = _Stored.of(record)
-            if one.source:
-                self._options[one.source] = record.metadata.get("read_with", {})
-        self.gone = {source for source in self._options if _is_gone(source)}
-        self._gone_texts: dict[str, set[int]] = {}  # By their options, as JSON.
-        for source, text, _ in self._stored.values():
-            if source in self.gone and self._options[source]:
-                self._gone_texts.setdefault(json.dumps(self._options[source]), set()).add(text)
-        self._outdated = set(self.gone) if prune else set()  # Files whose old records are to go.
-        self._claimed: set[str] = set()
-        self.files_read = self.written = self.unchanged = 0
+            summary = _Summary.of(record)
+            self._stored[record.id] = summary
+            if summary.source:
+                self._options_by_file[summary.source] = record.metadata.get("read_with", {})
+        self._gone = {file for file in self._options_by_file if _is_gone(file)}
+        self._gone_texts = self._texts_of_gone_files()
+        self._claimed_ids: set[str] = set()
+        self._outdated: set[str] = set()  # The files whose unclaimed records are to go.
+        if prune:
+            self._outdated |= self._gone
+        else:
+            self._report.missing = sorted(map(Path, self._gone))
 
-    def earlier_options(self, file: Path) -> Options:
-        """What the file was read with. One that has moved is known by the texts of those that are gone."""
-        if str(file) in self._options:
-            return self._options[str(file)]
-        for spelling, gone in self._gone_texts.items():
-            options: Options = json.loads(spelling)
-            if options.keys() - options_for(file):
-                continue
-            with suppress(InputError):
-                texts = [text for entry in read(file, Reading(**options)) for text in entry.texts]
-                if 2 * sum(text_digest(text) in gone for text in texts) > min(len(texts), len(gone)):
-                    return options
-        return {}
-
-    def records(self, files: Iterable[tuple[str, list[Entry]]]) -> Iterator[Record]:
-        """The records that are new or differ from the stored ones."""
+    def records(self) -> Iterator[Record]:
+        """Yield the records that are new, or differ from the stored ones."""
         waiting = []
-        for source, entries in files:
-            self.files_read += 1
-            self._outdated.add(source)
+        for file, entries in self._sources.read(self._earlier_options):
+            self._outdated.add(str(file))
             for number, entry in enumerate(entries, 1):
-                if self._are_free(records := _records(source, entry, entry.id or f"{source}#{number}")):
+                numbered = _Numbered(file, number, entry)
+                records = numbered.records()
+                if self._ids_are_free(records):
                     yield from self._claim(records)
                 else:
-                    waiting.append((source, number, entry, records))
+                    waiting.append(numbered)
         # Only now is it known which ids the other files have given up.
-        clashes: dict[str, list[str]] = {}
-        for source, number, entry, records in waiting:
-            if not self._are_free(records):
-                clashes.setdefault(source, []).append(records[0].id)
-                own, id = {entry.id_column: entry.id} if entry.id else {}, f"{source}#{number}"
-                while not self._are_free(records := _records(source, entry, id, own)):
-                    id += "+"
+        yield from self._settle_clashes(waiting)
+
+    def stale_ids(self) -> list[str]:
+        outdated = (id for id, summary in self._stored.items() if summary.source in self._outdated)
+        return [id for id in outdated if id not in self._claimed_ids]
+
+    def _settle_clashes(self, waiting: list[_Numbered]) -> Iterator[Record]:
+        taken_ids: defaultdict[Path, list[str]] = defaultdict(list)
+        for numbered in waiting:
+            records = numbered.records()
+            if not self._ids_are_free(records):
+                taken_ids[numbered.file].append(records[0].id)
+                records = self._under_a_free_id(numbered)
             yield from self._claim(records)
-        for source, ids in clashes.items():
-            say(
-                f"{shown(Path(source))}: {len(ids):,} id(s), such as {ids[0]!r:.60}, are already taken. "
+        for file, ids in taken_ids.items():
+            self._sources.reporter.note(
+                f"{shown(file)}: {len(ids):,} id(s), such as {ids[0]!r:.60}, are already taken. "
                 "These rows are stored under FILE#NUMBER, with their own id as metadata."
             )
 
-    def stale(self) -> list[str]:
-        old = (id for id, stored in self._stored.items() if stored.source in self._outdated)
-        return [id for id in old if id not in self._claimed]
+    def _under_a_free_id(self, numbered: _Numbered) -> list[Record]:
+        entry = numbered.entry
+        if entry.id:
+            entry = replace(entry, metadata={entry.id_column: entry.id, **entry.metadata})
+        id = numbered.place_id
+        while not self._ids_are_free(entry_records(numbered.file, entry, id)):
+            id += "+"
+        return entry_records(numbered.file, entry, id)
 
-    def _are_free(self, records: list[Record]) -> bool:
-        for record in records:
-            if record.id in self._claimed:
-                return False
-            if (stored := self._stored.get(record.id)) and stored.source not in self._outdated:
-                was_moved = stored.source in self.gone and stored.text == text_digest(record.text)
-                if not was_moved:
-                    return False
-        return True
+    def _ids_are_free(self, records: list[Record]) -> bool:
+        return all(map(self._id_is_free, records))
+
+    def _id_is_free(self, record: Record) -> bool:
+        if record.id in self._claimed_ids:
+            return False
+        holder = self._stored.get(record.id)
+        if holder is None or holder.source in self._outdated:
+            return True
+        has_moved_here = holder.source in self._gone and holder.text_digest == text_digest(record.text)
+        return has_moved_here
 
     def _claim(self, records: list[Record]) -> Iterator[Record]:
         for record in records:
-            self._claimed.add(record.id)
-            if record.id in self._stored and self._stored[record.id] == _Stored.of(record):
-                self.unchanged += 1
+            self._claimed_ids.add(record.id)
+            if record.id in self._stored and self._stored[record.id] == _Summary.of(record):
+                self._report.unchanged += 1
             else:
-                self.written += 1
+                self._report.written += 1
                 yield record
 
+    def _earlier_options(self, file: Path) -> Options:
+        """Return what a file was read with. A moved one is known by the texts of those that are gone."""
+        if str(file) in self._options_by_file:
+            return self._options_by_file[str(file)]
+        for options_json, gone_texts in self._gone_texts.items():
+            options: Options = json.loads(options_json)
+            if _gives_mostly(file, options, gone_texts):
+                return options
+        return {}
 
-def _records(source: str, entry: Entry, id: str, more: dict[str, str] | None = None) -> list[Record]:
-    metadata = {**(more or {}), **entry.metadata, "source": source}
-    if len(entry.texts) == 1:
-        return [Record(id, entry.texts[0], metadata)]
-    return [
-        Record(id if number == 1 else f"{id}#{number}", text, metadata | {"document": id, "passage": number})
-        for number, text in enumerate(entry.texts, 1)
-    ]
+    def _texts_of_gone_files(self) -> dict[str, set[int]]:
+        """Return their digests, by the options (as JSON) that the files were read with, if they had any."""
+        digests: defaultdict[str, set[int]] = defaultdict(set)
+        for summary in self._stored.values():
+            if summary.source in self._gone and self._options_by_file[summary.source]:
+                digests[json.dumps(self._options_by_file[summary.source])].add(summary.text_digest)
+        return digests
 
 
-def _is_gone(source: str) -> bool:
+def _gives_mostly(file: Path, options: Options, digests: set[int]) -> bool:
+    """Say whether a file, read with these options, shares over half its texts with a set, or the reverse."""
+    if not options.keys() <= set(options_for(file)):
+        return False
     try:
-        Path(source).stat()
+        entries = read(file, Reading(**options))
+    except InputError:
+        return False
+    texts = [text for entry in entries for text in entry.texts]
+    shared = sum(text_digest(text) in digests for text in texts)
+    return shared > min(len(texts), len(digests)) / 2
+
+
+def _is_gone(file: str) -> bool:
+    try:
+        Path(file).stat()
     except (OSError, ValueError) as error:  # A file that may not be looked at is still there.
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False

@@ -1,4 +1,4 @@
-"""From the encoders' output to one vector: the canonical part ("meaning"), then the keyword sketch."""
+"""Joins the encoders' output into the portable vector: first the meaning, then the keyword sketch."""
 
 import math
 from dataclasses import dataclass
@@ -10,41 +10,28 @@ from cince_index.arrays import Floats, unit
 from cince_index.encoders.encoder_set import Encoded, EncoderSet
 from cince_index.errors import InputError
 from cince_index.keywords.sketch import SMALLEST_WIDTH, Sketch
-from cince_index.model.combiner import Combiner, Moments
-from cince_index.texts import Role
+from cince_index.model.combiner import Combiner
+from cince_index.model.moments import Moments
+from cince_index.model.weights import Weights
 
 MAX_DIM = 16_384
 
-_FULL_SKETCH = 768
+_USUAL_DIM = 1024
+_USUAL_MEANING_WIDTH = 256  # Meaning gains little past this, while a sketch needs hundreds of columns.
+_USUAL_SKETCH_WIDTH = 768
+_TINY_SKETCH_WIDTH = 64
 _SKETCH_LENGTH = 0.7  # in a document's vector, where the meaning has length 1
 _WORDLESS_MEANING = 0.25  # Encoders place blank texts anywhere, so their meaning has only this length.
 _SIMILARITY_KEYWORDS = 0.1  # Shared words say less about two sentences than about a query and a document.
 
 
 @dataclass(frozen=True)
-class Weights:
-    """How much each part of a query counts. Documents' vectors don't depend on these."""
-
-    encoders: tuple[float, ...]  # One per dense encoder.
-    sketch: float = 0.09
-    keywords: float = 0.9  # Exact keywords and feedback, in `Index.search`. The cosine counts 1.
-    feedback: float = 0.8
-
-    def __post_init__(self) -> None:
-        if not all(
-            0 <= weight < math.inf for weight in (*self.encoders, self.sketch, self.keywords, self.feedback)
-        ):
-            raise InputError(f"Weights must be finite and not negative: {self}.")
-
-
-@dataclass(frozen=True)
 class Fusion:
-    """With neither a combiner nor a sketch, it passes one encoder's unit vectors through."""
+    """A fusion is all that a fit learned. With no combiner or sketch, it passes one encoder through."""
 
     dim: int
     combiner: Combiner | None
     sketch: Sketch | None
-    weights: Weights
 
     @classmethod
     def fit(
@@ -53,70 +40,92 @@ class Fusion:
         documents: Encoded,
         queries: Encoded,
         dim: int | None,
-        priors: tuple[Moments | None, Sketch | None],
+        *,
+        prior_moments: Moments | None,
+        prior_sketch: Sketch | None,
     ) -> Self:
         meaning_width, sketch_width = divide_width(encoders, dim)
         combiner = None
         if meaning_width:
-            views, query_views = encoders.split(documents.views), encoders.split(queries.views)
-            combiner = Combiner.fit(views, meaning_width, query_views=query_views, prior=priors[0])
+            views = encoders.split(documents.views)
+            query_views = encoders.split(queries.views)
+            combiner = Combiner.fit(views, meaning_width, query_views=query_views, prior=prior_moments)
             combiner = combiner.sharpened(documents.views)
-        sketch = Sketch.fit(documents.terms, sketch_width, priors[1]) if sketch_width else None
-        return cls(meaning_width + sketch_width, combiner, sketch, Weights((1.0,) * len(encoders.dense)))
+        sketch = Sketch.fit(documents.terms, sketch_width, prior_sketch) if sketch_width else None
+        return cls(meaning_width + sketch_width, combiner, sketch)
+
+    @property
+    def is_passthrough(self) -> bool:
+        return not (self.combiner or self.sketch)
 
     @property
     def meaning_width(self) -> int:
-        return self.dim - (self.sketch.width if self.sketch else 0)
+        return self.dim - self.sketch.width if self.sketch else self.dim
 
-    def vectors(self, encoded: Encoded, role: Role) -> Floats:
-        """(n, dim) unit vectors."""
-        meaning = self.meaning(encoded, role)
+    def document_vectors(self, documents: Encoded) -> Floats:
+        """Return (n, dim) unit vectors."""
+        meanings = self.document_meanings(documents)
         if not self.sketch:
-            return meaning
-        if role == "document":
-            keywords = self.sketch.documents(encoded.terms) * np.float32(_SKETCH_LENGTH)
-        else:
-            width = self.sketch.width  # A narrow sketch is noisy, and a very narrow one little else.
-            trust = math.sqrt(min(width / _FULL_SKETCH, 1)) * min(width / 64, 1)
-            keywords = self.sketch.queries(encoded.terms) * np.float32(
-                trust * self.weights.sketch / _SKETCH_LENGTH
-            )
-            keywords[:, -1] = ~(meaning.any(axis=1) | keywords.any(axis=1))
-        return unit(np.hstack([meaning, keywords]))
+            return meanings
+        sketches = self.sketch.documents(documents.terms) * np.float32(_SKETCH_LENGTH)
+        return unit(np.hstack([meanings, sketches]))
 
-    def meaning(self, encoded: Encoded, role: Role) -> Floats:
-        """(n, meaning_width), at most 1 long."""
+    def query_vectors(self, queries: Encoded, weights: Weights) -> Floats:
+        """Return (n, dim) unit vectors."""
+        return self.with_query_sketches(self.query_meanings(queries, weights), queries, weights)
+
+    def document_meanings(self, documents: Encoded) -> Floats:
+        """Return (n, meaning_width) vectors, each at most 1 long."""
         if not self.combiner:
-            return encoded.views
-        weights = self.weights.encoders if role == "query" else 1
-        centred = self.combiner.centred(encoded.views, queries=role == "query", weights=weights)
-        meaning = unit(centred @ self.combiner.projection)
-        if self.sketch and role == "document":
-            meaning[[not len(terms) for terms in encoded.terms]] *= _WORDLESS_MEANING
-        return meaning
+            return documents.views
+        meanings = unit(self.combiner.centred(documents.views) @ self.combiner.projection)
+        if self.sketch:
+            is_wordless = [len(terms) == 0 for terms in documents.terms]
+            meanings[is_wordless] *= _WORDLESS_MEANING
+        return meanings
 
-    def meaning_of(self, documents: Floats) -> Floats:
-        """`meaning` again, from documents' vectors."""
-        meaning, keywords = documents[:, : self.meaning_width], documents[:, self.meaning_width :]
+    def query_meanings(self, queries: Encoded, weights: Weights) -> Floats:
+        """Return (n, meaning_width) unit vectors, or zeros for a query that no dense encoder read."""
+        if not self.combiner:
+            return queries.views
+        centred = self.combiner.centred(queries.views, queries=True, weights=weights.encoders)
+        return unit(centred @ self.combiner.projection)
+
+    def with_query_sketches(self, meanings: Floats, queries: Encoded, weights: Weights) -> Floats:
+        """Complete the `query_meanings` of these queries to their `query_vectors`."""
         if not self.sketch:
-            return meaning
-        scaled: Floats = meaning * (_SKETCH_LENGTH / np.linalg.norm(keywords, axis=1, keepdims=True))
-        return scaled
+            return meanings
+        scale = _reliability(self.sketch) * weights.sketch / _SKETCH_LENGTH
+        sketches = self.sketch.queries(queries.terms) * np.float32(scale)
+        sketches[:, -1] = ~(meanings.any(axis=1) | sketches.any(axis=1))
+        return unit(np.hstack([meanings, sketches]))
 
-    def for_similarity(self, documents: Floats) -> Floats:
-        """Documents' vectors, weighted so that their cosine says how alike two texts are."""
-        meaning, keywords = documents[:, : self.meaning_width], documents[:, self.meaning_width :]
+    def meaning_scales(self, vectors: Floats) -> Floats:
+        """Return what to multiply each of `document_vectors` by, for its first columns to be its meaning."""
+        if not self.sketch:
+            return np.ones(len(vectors), dtype=np.float32)
+        _, sketches = self._split(vectors)
+        return np.asarray(_SKETCH_LENGTH / np.sqrt(np.vecdot(sketches, sketches)))
+
+    def for_similarity(self, vectors: Floats) -> Floats:
+        """Weigh `document_vectors` anew, so that the cosine of two says how alike their texts are."""
+        meanings, sketches = self._split(vectors)
         if self.combiner:
-            meaning = meaning / self.combiner.gains
-        return unit(np.hstack([unit(meaning), unit(keywords) * np.float32(math.sqrt(_SIMILARITY_KEYWORDS))]))
+            meanings = meanings / self.combiner.gains
+        sketches = unit(sketches) * np.float32(math.sqrt(_SIMILARITY_KEYWORDS))
+        return unit(np.hstack([unit(meanings), sketches]))
+
+    def _split(self, vectors: Floats) -> tuple[Floats, Floats]:
+        return vectors[:, : self.meaning_width], vectors[:, self.meaning_width :]
 
 
 def divide_width(encoders: EncoderSet, dim: int | None) -> tuple[int, int]:
-    """The widths of the meaning and of the sketch."""
-    widest, total = max(encoders.widths, default=0), sum(encoders.widths)
+    """Return the widths of the meaning and of the sketch, or refuse a `dim` that can't be had."""
+    total_width = sum(encoders.widths)
     if dim is None:
-        dim = widest if not encoders.keywords else 1024 if widest <= 768 else widest + _FULL_SKETCH
-    least, most = (SMALLEST_WIDTH + 1, MAX_DIM) if encoders.keywords else (1, total)
+        dim = _default_dim(encoders)
+    least = SMALLEST_WIDTH + 1 if encoders.keywords else 1
+    most = MAX_DIM if encoders.keywords else total_width
     if not isinstance(dim, int | np.integer) or not least <= dim <= most:
         raise InputError(
             f"dim={dim!r} isn't possible with these encoders: it must be from {least} to {most}."
@@ -124,7 +133,20 @@ def divide_width(encoders: EncoderSet, dim: int | None) -> tuple[int, int]:
     dim = int(dim)
     if not encoders.keywords:
         return dim, 0
-    # Meaning gains little past 256 columns, while a sketch needs hundreds to be of much use.
-    wanted = max(256, dim - _FULL_SKETCH)
-    meaning = min(wanted, total, dim - max(dim // 16, SMALLEST_WIDTH))
-    return meaning, dim - meaning
+    wanted_meaning = max(_USUAL_MEANING_WIDTH, dim - _USUAL_SKETCH_WIDTH)
+    least_sketch = max(dim // 16, SMALLEST_WIDTH)
+    meaning_width = min(wanted_meaning, total_width, dim - least_sketch)
+    return meaning_width, dim - meaning_width
+
+
+def _default_dim(encoders: EncoderSet) -> int:
+    widest = max(encoders.widths, default=0)
+    if not encoders.keywords:
+        return widest
+    return _USUAL_DIM if widest <= _USUAL_SKETCH_WIDTH else widest + _USUAL_SKETCH_WIDTH
+
+
+def _reliability(sketch: Sketch) -> float:
+    """Say from 0 to 1 how far to trust a sketch: a narrow one is noisy, and a tiny one little else."""
+    narrowness = math.sqrt(min(sketch.width / _USUAL_SKETCH_WIDTH, 1))
+    return narrowness * min(sketch.width / _TINY_SKETCH_WIDTH, 1)

@@ -1,9 +1,8 @@
-"""CinceModel: encoders, and a fit of how to fuse them."""
+"""Defines CinceModel: some encoders, and a fit of how to fuse them."""
 
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,21 +15,41 @@ from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
 from cince_index.model import general
-from cince_index.model.fusion import Fusion, Weights, divide_width
-from cince_index.model.manifest import FILE, Saved
+from cince_index.model.fusion import Fusion, divide_width
+from cince_index.model.manifest import FILE, SavedModel, new_fingerprint
+from cince_index.model.weights import Weights, default_weights
 from cince_index.progress import report
-from cince_index.texts import Role, checked_texts, fit_sample, query_like_spans
+from cince_index.texts import checked_texts, fit_sample, query_like_spans
 
-_TEXTS_PER_STEP = 4096
+_TEXTS_PER_BATCH = 4096
 
 
 class CinceModel:
-    """Turns texts into one unit vector each. It never changes: other vectors mean another model."""
+    """Turns each text into one unit vector. A model never changes: other vectors mean another model.
 
-    def __init__(self, encoders: EncoderSet, fusion: Fusion, parent: str | None = None) -> None:
-        """Use `fit`, `load`, `general` or `passthrough`."""
-        self.encoders, self.fusion, self._parent = encoders, fusion, parent
-        self._fitted_views: dict[str, Floats] = {}
+    Get one from `fit`, `load`, `general` or `passthrough`.
+
+    Attributes:
+        encoders: The model's `EncoderSet`.
+        weights: The `Weights` of a query's parts.
+    """
+
+    def __init__(
+        self,
+        encoders: EncoderSet,
+        fusion: Fusion,
+        weights: Weights | None = None,
+        *,
+        parent: str | None = None,
+        fingerprint: str | None = None,
+        fitted_views: dict[str, Floats] | None = None,
+    ) -> None:
+        self.encoders = encoders
+        self.fusion = fusion
+        self.weights = weights or default_weights(len(encoders.dense))
+        self._parent = parent
+        self._fingerprint = fingerprint
+        self._fitted_views = fitted_views or {}  # A fit's texts are often indexed next.
 
     @classmethod
     def fit(
@@ -41,15 +60,29 @@ class CinceModel:
         *,
         device: str | None = None,
     ) -> Self:
-        """Learn the fusion from a bounded sample of `texts`, without labels. `dim` is the vectors' width."""
-        if not (sample := fit_sample(texts)):
+        """Learn how to fuse the encoders from up to 5,000 of the texts, without labels.
+
+        Args:
+            texts: Documents like those that will be searched.
+            encoders: A preset's name, or a list of model names, folders and encoder objects.
+            dim: The width of the vectors. The presets with keywords default to 1024.
+            device: "cpu", "cuda" or "mps". By default, documents go to a GPU if there is one.
+
+        Returns:
+            The fitted model.
+
+        Raises:
+            InputError: There are no texts, or `dim` isn't possible with these encoders.
+            EncoderError: An encoder can't be had, or fails.
+        """
+        sample = fit_sample(texts)
+        if not sample:
             raise InputError("There are no texts to fit on. Pass some, or use CinceModel.general().")
         loaded = EncoderSet.load(encoders, device=device)
         divide_width(loaded, dim)  # Refuses a bad `dim` before the long part.
         encoded = loaded.encode(sample, "document")
-        model = cls.fit_encoded(sample, encoded, loaded, dim)
-        model._fitted_views = dict(zip(sample, encoded.views, strict=True))  # They are often indexed next.
-        return model
+        fusion = cls.fit_encoded(sample, encoded, loaded, dim).fusion
+        return cls(loaded, fusion, fitted_views=dict(zip(sample, encoded.views, strict=True)))
 
     @classmethod
     def fit_encoded(
@@ -61,31 +94,78 @@ class CinceModel:
         *,
         parent: str | None = None,
     ) -> Self:
-        """`fit`, for a `fit_sample` that `encoders` have already encoded as documents."""
+        """Fit on texts that are encoded already, for example by a cluster.
+
+        Args:
+            sample: The texts, as `fit_sample` chose them.
+            encoded: What `encoders.encode(sample, "document")` gives.
+            encoders: The encoders that made `encoded`.
+            dim: As for `fit`.
+            parent: The fingerprint of a model that this one replaces. The new fingerprint then differs.
+
+        Returns:
+            The fitted model.
+
+        Raises:
+            InputError: `dim` isn't possible with these encoders.
+        """
         report("Fitting", 0)
         queries = encoders.encode(query_like_spans(sample), "query")
-        return cls(encoders, Fusion.fit(encoders, encoded, queries, dim, general.priors(encoders)), parent)
+        fusion = Fusion.fit(
+            encoders,
+            encoded,
+            queries,
+            dim,
+            prior_moments=general.prior_moments(encoders),
+            prior_sketch=general.prior_sketch(),
+        )
+        return cls(encoders, fusion, parent=parent)
 
     @classmethod
     def general(cls, *, device: str | None = None) -> Self:
-        """The default encoders, fitted on general English. Its vectors are the same in every release."""
+        """Return the model that was fitted on general English. Its vectors are the same in every release.
+
+        Args:
+            device: As for `fit`.
+
+        Raises:
+            EncoderError: An encoder can't be had.
+        """
         return cls.load(general.FOLDER, device=device)
 
     @classmethod
     def passthrough(cls, encoder: object, *, device: str | None = None) -> Self:
-        """A model whose vectors are one encoder's own, scaled to unit length."""
+        """Return a model whose vectors are one encoder's own, scaled to unit length.
+
+        Args:
+            encoder: A model's name or folder, or an encoder object.
+            device: As for `fit`.
+
+        Raises:
+            InputError: `encoder` is not exactly one dense encoder.
+        """
         encoders = EncoderSet.load([encoder], device=device)
         if len(encoders.dense) != 1 or encoders.keywords:
             raise InputError(
                 f"Only one dense encoder can be passed through, not {encoders.names}. Fit a model."
             )
-        return cls(encoders, Fusion(encoders.widths[0], None, None, Weights((1.0,))))
+        return cls(encoders, Fusion(encoders.widths[0], combiner=None, sketch=None))
 
     @classmethod
     def load(
         cls, path: PathLike, encoders: Encoders | EncoderSet | None = None, *, device: str | None = None
     ) -> Self:
-        """`encoders` is the fit's list again: needed if it held objects, or if a model's folder has moved."""
+        """Return the model that `save` wrote.
+
+        Args:
+            path: The model's folder.
+            encoders: The fit's list again. It is needed if it held objects, or if a folder has moved.
+            device: As for `fit`.
+
+        Raises:
+            StorageError: The file is missing, damaged, or from a newer release.
+            EncoderError: An encoder can't be had, or is not the one that the model was fitted with.
+        """
         try:
             data = (Path(path) / FILE).read_bytes()
         except OSError as error:
@@ -103,14 +183,41 @@ class CinceModel:
         device: str | None = None,
         place: str = "these bytes",
     ) -> Self:
-        saved = Saved.from_bytes(data, place)
-        return cls(EncoderSet.restore(saved.encoders, encoders, device), saved.fusion, saved.parent)
+        """Return the model that `to_bytes` wrote. It raises what `load` raises.
+
+        Args:
+            data: The bytes of a model's file.
+            encoders: As for `load`.
+            device: As for `fit`.
+            place: Where the bytes are from, for error messages.
+        """
+        saved = SavedModel.from_bytes(data, place)
+        restored = EncoderSet.restore(saved.encoders, encoders, device)
+        return cls(restored, saved.fusion, saved.weights, parent=saved.parent, fingerprint=saved.fingerprint)
+
+    @staticmethod
+    def exists(path: PathLike) -> bool:
+        """Return whether a model is saved in a folder.
+
+        Args:
+            path: The folder.
+        """
+        return (Path(path) / FILE).exists()
 
     def to_bytes(self) -> bytes:
-        return self._saved.to_bytes()
+        """Return the contents of the file that `save` writes."""
+        saved = SavedModel(self.fingerprint, self.encoders.record, self.fusion, self._parent, self.weights)
+        return saved.to_bytes()
 
     def save(self, path: PathLike) -> None:
-        """Write one file into the folder `path`, in place of any model there."""
+        """Write the model as one file. The encoders' own weights are not in it.
+
+        Args:
+            path: A folder. A model that is there is replaced.
+
+        Raises:
+            StorageError: The file can't be written.
+        """
         data = self.to_bytes()
         try:
             with staged(Path(path) / FILE) as draft:
@@ -120,63 +227,96 @@ class CinceModel:
 
     @property
     def dim(self) -> int:
+        """This is the width of the vectors."""
         return self.fusion.dim
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """Vectors may be compared only if their models' fingerprints are equal."""
-        return self._saved.fingerprint()
+        if self._fingerprint is None:
+            self._fingerprint = new_fingerprint(self.encoders.record, self.fusion, self._parent)
+        return self._fingerprint
 
     @property
     def is_passthrough(self) -> bool:
-        return not (self.fusion.combiner or self.fusion.sketch)
+        """This is true of a model from `passthrough`."""
+        return self.fusion.is_passthrough
 
     def encode_documents(self, texts: Iterable[str]) -> Floats:
-        """(n, dim) float32 unit vectors."""
-        return self._vectors(texts, "document", None)
+        """Return an (n, dim) array with a float32 unit vector for each document.
+
+        Args:
+            texts: The documents.
+
+        Raises:
+            InputError: A text is no string, or is too long.
+            EncoderError: An encoder fails.
+        """
+        encoded = self.encode_parts(list(checked_texts(texts)))
+        return self._in_batches(self.fusion.document_vectors, encoded)
 
     def encode_queries(self, texts: Iterable[str], *, query_encoders: Iterable[str] | None = None) -> Floats:
-        """As `encode_documents`, for queries. `query_encoders` names those to run, if not all."""
-        return self._vectors(
-            texts, "query", None if query_encoders is None else self.encoders.select(query_encoders)
-        )
+        """Return a vector for each query, as `encode_documents` does for documents.
+
+        Args:
+            texts: The queries.
+            query_encoders: The names of the encoders to run, or a preset's name. By default all run.
+        """
+        encoded = self.encoders.encode(list(checked_texts(texts)), "query", only=query_encoders)
+        return self._in_batches(partial(self.fusion.query_vectors, weights=self.weights), encoded)
 
     def similarity(self, texts_a: Iterable[str], texts_b: Iterable[str]) -> NDArray[np.float64]:
-        """How alike each pair of texts is: 1 for the same, about 0.5 for unrelated."""
-        left, right = list(checked_texts(texts_a, "texts_a")), list(checked_texts(texts_b, "texts_b"))
+        """Return how alike each pair of texts is: 1 for the same text, about 0.5 for unrelated ones.
+
+        Args:
+            texts_a: The first text of each pair.
+            texts_b: The second text of each pair.
+
+        Raises:
+            InputError: The two lists differ in length.
+        """
+        left = list(checked_texts(texts_a, "texts_a"))
+        right = list(checked_texts(texts_b, "texts_b"))
         if len(left) != len(right):
             raise InputError(f"Texts are compared pair by pair, but there are {len(left)} and {len(right)}.")
         vectors = self.fusion.for_similarity(self.encode_documents(left + right))
         return angular_similarity(vectors[: len(left)], vectors[len(left) :])
 
     def with_weights(self, weights: Weights) -> Self:
-        """A new model that weighs queries differently, and gives documents the same vectors."""
+        """Return a model that weighs queries differently, with the same document vectors and fingerprint.
+
+        Args:
+            weights: The new weights.
+
+        Raises:
+            InputError: They don't have one weight for each dense encoder.
+        """
         if len(weights.encoders) != len(self.encoders.dense):
             raise InputError(f"Pass {len(self.encoders.dense)} encoder weights, not {len(weights.encoders)}.")
-        per_encoder, *others = astuple(weights)
-        weights = Weights(tuple(map(float, per_encoder)), *map(float, others))  # NumPy's can't be saved.
-        model = type(self)(self.encoders, replace(self.fusion, weights=weights), self._parent)
-        model._fitted_views = self._fitted_views
-        return model
+        return type(self)(
+            self.encoders,
+            self.fusion,
+            weights,
+            parent=self._parent,
+            fingerprint=self._fingerprint,
+            fitted_views=self._fitted_views,
+        )
 
     def encode_parts(self, texts: Sequence[str], known: Mapping[str, Floats] | None = None) -> Encoded:
-        """What each encoder makes of these documents, before it is fused."""
+        """Return what each encoder makes of some documents, before it is fused.
+
+        Args:
+            texts: The documents.
+            known: The row of `Encoded.views` for each text that need not be encoded again.
+        """
         return self.encoders.encode(texts, "document", known=ChainMap(dict(known or {}), self._fitted_views))
 
-    def _vectors(self, texts: Iterable[str], role: Role, only: list[str] | None) -> Floats:
-        listed = list(checked_texts(texts))
-        encoded = (
-            self.encode_parts(listed) if role == "document" else self.encoders.encode(listed, role, only=only)
-        )
-        vectors = np.empty((len(listed), self.dim), dtype=np.float32)
-        for start in range(0, len(listed), _TEXTS_PER_STEP):
-            step = slice(start, start + _TEXTS_PER_STEP)
-            vectors[step] = self.fusion.vectors(encoded.take(step), role)
+    def _in_batches(self, fuse: Callable[[Encoded], Floats], encoded: Encoded) -> Floats:
+        vectors = np.empty((len(encoded.views), self.dim), dtype=np.float32)
+        for start in range(0, len(vectors), _TEXTS_PER_BATCH):
+            batch = slice(start, start + _TEXTS_PER_BATCH)
+            vectors[batch] = fuse(encoded.take(batch))
         return vectors
-
-    @property
-    def _saved(self) -> Saved:
-        return Saved(self.encoders.record, self.fusion, self._parent)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_fitted_views": {}}  # A worker needs the model, not the texts of its fit.

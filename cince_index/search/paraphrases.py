@@ -1,122 +1,98 @@
-"""Texts that say the same thing, by the measure of `CinceModel.similarity`, and the threshold for that."""
+"""Finds texts that say the same thing, by the measure of `CinceModel.similarity`."""
 
-import math
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from numbers import Real
 
 import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
 
-from cince_index.arrays import Floats, angular_similarity, unit
-from cince_index.encoders.encoder_set import Encoded
+from cince_index.arrays import Floats, Mask, angular_score, cosine_of_score, unit
 from cince_index.errors import InputError
-from cince_index.model.model import CinceModel
-from cince_index.search.ranking import best_hits
-from cince_index.store.filters import Mask
-from cince_index.store.records import Hit
-from cince_index.store.snapshot import Snapshot
+from cince_index.model.fusion import Fusion
+from cince_index.search.grouping import first_of_each_group
+from cince_index.search.hits import Hit, read_hits
+from cince_index.search.options import GroupBy, check_group_by
+from cince_index.search.ranking import Match
+from cince_index.store import writes
+from cince_index.store.fields import Matcher
+from cince_index.store.store import Reader, Store, paraphrase_threshold
 from cince_index.store.tables import Tables
-from cince_index.texts import checked_text, items
 
-DEFAULT_THRESHOLD = 0.77
 _ROUNDING = 1e-6  # of a float32 cosine. Without it, equal texts could miss a threshold of 1.
-
-
-def least_cosine(threshold: float) -> float:
-    if not isinstance(threshold, int | float | np.floating) or not 0.5 < threshold <= 1:
-        raise InputError(f"A threshold is a score above 0.5 (unrelated) and at most 1, not {threshold!r}.")
-    return math.cos(math.pi * (1 - threshold)) - _ROUNDING
+_FIRST_DEPTH = 64
+_SKETCH_IN_LOOKUP = 0.2  # Stored vectors weigh keywords more than similarity does.
+_ROWS_PER_BATCH = 2048
 
 
 def paraphrases(
-    snapshot: Snapshot, tables: Tables, text: Encoded, least: float, allowed: Mask | None
+    store: Store, text: str, threshold: float | None, matcher: Matcher | None, group_by: GroupBy | None
 ) -> list[Hit]:
-    fusion = snapshot.model.fusion
-    document = fusion.vectors(text, "document")
-    wanted = fusion.for_similarity(document)[0]
-    # Stored vectors rank only roughly by similarity, so look well past the last one that passes.
-    guide = unit(document[0] * np.where(np.arange(fusion.dim) < fusion.meaning_width, 1, 0.2))
-    k = 64
-    while True:
-        rows = snapshot.candidates(guide, k, allowed)
-        cosines = fusion.for_similarity(snapshot.vectors(tables, rows)) @ wanted
-        passing = int((cosines >= least).sum())
-        if passing <= k // 4 or len(rows) < k:
-            return best_hits(tables, rows, cosines, passing)
-        k *= 4
+    check_group_by(group_by)
+    encoded = writes.encode(store, [text])
+    with store.reader() as reader:
+        least = _least_cosine(reader.tables, threshold)
+        vector = reader.model.fusion.document_vectors(encoded)[0]
+        matches = _similar(reader, vector, least, reader.tables.allowed(matcher))
+        if group_by is not None:
+            matches = list(first_of_each_group(matches, reader.tables, group_by, seen=set()))
+        return read_hits(reader.tables, matches, text)
 
 
-def duplicates(model: CinceModel, tables: Tables, least: float, allowed: Mask | None) -> list[list[str]]:
+def duplicates(store: Store, threshold: float | None, matcher: Matcher | None) -> list[list[str]]:
     from cince_index.search.pairs import close_pairs, tight_groups
 
-    copies = [[row for row in rows if allowed is None or allowed[row]] for rows in tables.rows_by_text()]
-    copies = [rows for rows in copies if rows]
-    if not copies:
-        return []
-    vectors = similarity_vectors(model, tables, [rows[0] for rows in copies])
-    pairs = close_pairs(vectors, least, guide_width=model.fusion.meaning_width or model.dim)
-    groups = [
-        sorted(row for member in group for row in copies[member])
-        for group in tight_groups(vectors, pairs, least)
-    ]
-    groups = sorted((group for group in groups if len(group) > 1), key=lambda group: (-len(group), group[0]))
-    return [[record.id for record in tables.records(group)] for group in groups]
+    with store.tables() as tables:
+        least = _least_cosine(tables, threshold)
+        copies = _rows_by_text(tables, tables.allowed(matcher))
+        if not copies:
+            return []
+        fusion = store.model(tables).fusion
+        vectors = _similarity_vectors(fusion, tables, [rows[0] for rows in copies])
+        pairs = close_pairs(vectors, least, cluster_width=fusion.meaning_width or fusion.dim)
+        groups = []
+        for members in tight_groups(vectors, pairs, least):
+            rows = sorted(row for member in members for row in copies[member])
+            if len(rows) > 1:
+                groups.append(rows)
+        groups.sort(key=lambda rows: (-len(rows), rows[0]))
+        return [[record.id for record in tables.records(rows)] for rows in groups]
 
 
-def similarity_vectors(model: CinceModel, tables: Tables, rows: list[int]) -> Floats:
-    vectors = np.empty((len(rows), model.dim), dtype=np.float32)
-    for start in range(0, len(rows), 2048):
-        documents = model.fusion.vectors(tables.encoded(rows[start : start + 2048]), "document")
-        vectors[start : start + 2048] = model.fusion.for_similarity(documents)
+def _least_cosine(tables: Tables, threshold: float | None) -> float:
+    if threshold is None:
+        threshold = paraphrase_threshold(tables)
+    if not isinstance(threshold, Real) or not 0.5 < threshold <= 1:
+        raise InputError(f"A threshold is a score above 0.5 (unrelated) and at most 1, not {threshold!r}.")
+    return float(cosine_of_score(threshold)) - _ROUNDING
+
+
+def _similar(reader: Reader, vector: Floats, least: float, allowed: Mask | None) -> list[Match]:
+    """Return every allowed row whose cosine for similarity is `least` or more, best first."""
+    fusion = reader.model.fusion
+    wanted = fusion.for_similarity(vector[None])[0]
+    is_meaning = np.arange(fusion.dim) < fusion.meaning_width
+    lookup = unit(vector * np.where(is_meaning, 1, _SKETCH_IN_LOOKUP))
+    depth = _FIRST_DEPTH
+    while True:
+        rows = reader.snapshot.nearest_rows(lookup, depth, allowed)
+        cosines = fusion.for_similarity(reader.snapshot.vectors(reader.tables, rows).array()) @ wanted
+        passing = int((cosines >= least).sum())
+        # Stored vectors rank only roughly by similarity, so look well past the last one that passes.
+        if passing <= depth // 4 or len(rows) < depth:
+            break
+        depth *= 4
+    best = np.argsort(-cosines, kind="stable")[:passing]
+    return list(map(Match, rows[best].tolist(), angular_score(cosines[best]).tolist()))
+
+
+def _rows_by_text(tables: Tables, allowed: Mask | None) -> list[list[int]]:
+    copies = tables.rows_by_text()
+    if allowed is not None:
+        copies = [[row for row in rows if allowed[row]] for rows in copies]
+    return [rows for rows in copies if rows]
+
+
+def _similarity_vectors(fusion: Fusion, tables: Tables, rows: list[int]) -> Floats:
+    vectors = np.empty((len(rows), fusion.dim), dtype=np.float32)
+    for start in range(0, len(rows), _ROWS_PER_BATCH):
+        batch = slice(start, start + _ROWS_PER_BATCH)
+        vectors[batch] = fusion.for_similarity(fusion.document_vectors(tables.encoded(rows[batch])))
     return vectors
-
-
-class Calibration(NamedTuple):
-    """Labelled pairs as the encoders saw them, kept so that a refit can calibrate again."""
-
-    texts: Encoded  # The two texts of each pair in turn.
-    labels: NDArray[np.bool_]
-    precision: float  # The wanted one, or 0 for the best F1.
-
-    @classmethod
-    def of(cls, model: CinceModel, pairs: Iterable[tuple[str, str, bool]], precision: float | None) -> Self:
-        if precision is not None and not (
-            isinstance(precision, int | float | np.floating) and 0 < precision <= 1
-        ):
-            raise InputError(f"precision must be above 0 and at most 1, not {precision!r}.")
-        texts, labels = [], []
-        for at, pair in enumerate(items(pairs, "pairs")):
-            cells = list(pair) if isinstance(pair, Iterable) else []
-            if len(cells) != 3 or cells[2] not in (0, 1):
-                raise InputError(f"pairs[{at}] must be (text, text, True or False), not {pair!r:.80}.")
-            texts += [checked_text(text, f"A text of pairs[{at}]") for text in cells[:2]]
-            labels.append(bool(cells[2]))
-        if len(set(labels)) < 2:
-            raise InputError("Calibration needs both pairs that mean the same and pairs that don't.")
-        return cls(model.encode_parts(texts), np.array(labels), precision or 0.0)
-
-    def threshold(self, model: CinceModel) -> tuple[float, bool]:
-        """The threshold, and whether it reaches the wanted precision. If not, it is the nearest to that."""
-        vectors = model.fusion.for_similarity(model.fusion.vectors(self.texts, "document"))
-        scores = angular_similarity(vectors[::2], vectors[1::2])
-        thresholds = np.unique(scores[self.labels].clip(0.501))
-        passing, right = (
-            len(s) - np.searchsorted(np.sort(s), thresholds) for s in (scores, scores[self.labels])
-        )
-        if not self.precision:
-            return float(thresholds[(right / (passing + self.labels.sum())).argmax()]), True
-        precisions = np.minimum(right / np.maximum(passing, 1), self.precision)
-        return float(thresholds[precisions.argmax()]), bool(precisions.max() >= self.precision)
-
-    def to_bytes(self) -> bytes:
-        views, terms = self.texts
-        ends, precision = np.cumsum(list(map(len, terms))), np.array([self.precision])
-        texts: dict[str, np.ndarray] = {"views": views, "terms": np.concatenate(terms), "ends": ends}
-        return safetensors.numpy.save({**texts, "labels": self.labels, "precision": precision})
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        arrays = safetensors.numpy.load(data)
-        texts = Encoded(arrays["views"], np.split(arrays["terms"], arrays["ends"][:-1]))
-        return cls(texts, arrays["labels"], float(arrays["precision"][0]))

@@ -1,10 +1,8 @@
-"""Transactions on an index's SQLite file, for many threads and processes."""
+"""Runs transactions on an index's SQLite file, for many threads and processes."""
 
 import os
 import shutil
 import sqlite3
-import threading
-import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -12,15 +10,15 @@ from pathlib import Path
 from cince_index.errors import StorageError
 from cince_index.files import staged
 from cince_index.parallel import Lock
+from cince_index.store.forks import fork_guard
 
 FILE = "index.sqlite"
 _PAGE_BYTES = 4096
 _WAIT_SECONDS = 600  # for another process's write
-_FORK_WAIT_SECONDS = 60
 
 
 class Database:
-    """A pool of connections to `folder`'s file, or one connection to memory if `folder` is None."""
+    """Keeps a pool of connections to `folder`'s file, or one connection to memory if `folder` is None."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
@@ -30,11 +28,11 @@ class Database:
         self._idle: list[sqlite3.Connection] = []
         self._writing = Lock()
         self._using: AbstractContextManager[object] = nullcontext() if folder else Lock()
-        _forks.databases.add(self)
+        fork_guard.pools.add(self)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """Sees one state of the index. A write is on disk when the block ends, or else undone."""
+        """See one state of the index. A write is on disk when the block ends, or else undone."""
         if write:
             self.require_writable()
         with self._writing if write else nullcontext(), self.connection() as connection:
@@ -44,7 +42,7 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
-        with self._using, _forks.held_back(), self._explained():
+        with self._using, fork_guard.holding_forks_back(), self._storage_errors():
             if self.closed:
                 raise StorageError(f"The index in {self.place} is closed. Open it again.")
             try:
@@ -69,14 +67,15 @@ class Database:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
         with self._writing, self.connection() as connection:
             connection.execute("VACUUM")
-            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            was_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if was_blocked:
                 raise StorageError(
                     f"The change is saved, but a long read keeps deleted text in the log in {self.place}. "
                     "Refit again once that has ended."
                 )
 
     def copy_to_new(self, folder: Path) -> bool:
-        """Make `folder`'s file, whole or not at all. False if it has one already."""
+        """Make `folder`'s file, whole or not at all. Return False if it has one already."""
         from filelock import FileLock
 
         try:
@@ -86,8 +85,8 @@ class Database:
                     return False
                 for suffix in ("-wal", "-shm"):  # SQLite would apply a removed file's log to ours.
                     (folder / (FILE + suffix)).unlink(missing_ok=True)
-                for left_by_a_kill in folder.glob(".partial-*/draft"):  # No refit would purge its texts.
-                    shutil.rmtree(left_by_a_kill.parent)
+                for abandoned_draft in folder.glob(".partial-*/draft"):  # No refit would purge its texts.
+                    shutil.rmtree(abandoned_draft.parent)
                 with staged(folder / FILE) as draft, self.connection() as connection:
                     connection.execute("VACUUM INTO ?", (draft.as_uri(),))
                     with closing(sqlite3.connect(draft)) as copy:
@@ -99,6 +98,10 @@ class Database:
     def close(self) -> None:
         self.closed = True
         self._close_idle()
+
+    def close_before_fork(self) -> None:
+        if self.folder:  # An index in memory lives in its connection.
+            self._close_idle()
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -125,10 +128,11 @@ class Database:
             return f"{file.as_uri()}?mode=rw"
         # Without a log, SQLite reads a folder that it can't write only if told that nothing changes.
         # So such a connection serves one transaction, and the next one looks again.
-        return file.as_uri() + ("?mode=ro" if (self.folder / f"{FILE}-wal").exists() else "?immutable=1")
+        has_log = (self.folder / f"{FILE}-wal").exists()
+        return f"{file.as_uri()}?mode=ro" if has_log else f"{file.as_uri()}?immutable=1"
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
@@ -150,50 +154,3 @@ class Database:
 
 def _writable(path: Path) -> bool:
     return not path.exists() or os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
-
-
-class _Forks:
-    """A child with an open connection takes its parent's locks for its own, and may hang or lose data.
-
-    So a fork waits for other threads' transactions to end, and closes the connections to files.
-    """
-
-    def __init__(self) -> None:
-        self.databases: weakref.WeakSet[Database] = weakref.WeakSet()
-        self._users: list[int] = []
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=self._before, after_in_parent=self._after, after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._changed, self._waiting = threading.Condition(), 0
-        self._users = [user for user in self._users if user == threading.get_ident()]
-
-    @contextmanager
-    def held_back(self) -> Iterator[None]:
-        me = threading.get_ident()
-        with self._changed:
-            self._changed.wait_for(lambda: not self._waiting or me in self._users)
-            self._users.append(me)
-        try:
-            yield
-        finally:
-            with self._changed, suppress(ValueError):
-                self._users.remove(me)
-                self._changed.notify_all()
-
-    def _before(self) -> None:
-        with self._changed:
-            self._waiting += 1
-            self._changed.wait_for(lambda: set(self._users) <= {threading.get_ident()}, _FORK_WAIT_SECONDS)
-        for database in list(self.databases):
-            if database.folder:
-                database._close_idle()
-
-    def _after(self) -> None:
-        with self._changed:
-            self._waiting -= 1
-            self._changed.notify_all()
-
-
-_forks = _Forks()

@@ -1,4 +1,4 @@
-"""Records and hits, and the checks on what a caller asks to store."""
+"""Defines a record, and checks what a caller asks to store."""
 
 import datetime
 import enum
@@ -17,45 +17,65 @@ import numpy as np
 from cince_index.errors import InputError
 from cince_index.texts import checked_texts, items
 
+MAX_COUNT = 100_000
 MAX_ID_CHARACTERS = 8_192
 MAX_METADATA_BYTES = 1_000_000
 MAX_METADATA_DEPTH = 32
 
 Metadata = Mapping[str, Any]
+Ids = Iterable[str | None] | None
+Metadatas = Iterable[Metadata | None] | None
+
+_ENDED: Any = object()
 
 
 @dataclass(frozen=True)
 class Record:
+    """A record is one stored text.
+
+    Attributes:
+        id: Its name, which is unique in its index.
+        text: The text that is searched.
+        metadata: Values to filter and group by, in JSON's types.
+    """
+
     id: str
     text: str
     metadata: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Hit(Record):
-    """A record and its score: 1 is the closest, and an unrelated text scores about 0.5."""
-
-    score: float
-
-
 def checked_records(
     texts: Iterable[str],
-    ids: Iterable[str | None] | None,
-    metadatas: Iterable[Metadata | None] | None,
+    ids: Ids,
+    metadatas: Metadatas,
     new_id: Callable[[int], str],
 ) -> Iterator[Record]:
     """Join the three columns, lazily. `new_id(position)` names a record that has no id."""
-    end: Any = object()
-    columns = {"ids": ids, "metadatas": metadatas}
-    given = {name: items(column, name) for name, column in columns.items() if column is not None}
-    for at, row in enumerate(zip_longest(checked_texts(texts), *given.values(), fillvalue=end)):
-        cells = dict(zip(["texts", *given], row, strict=True))
-        if ended := [name for name, cell in cells.items() if cell is end]:
-            raise InputError(
-                f"`{ended[0]}` ends after {at} items, but {' and '.join(cells)} must be equally long."
-            )
-        id = new_id(at) if cells.get("ids") is None else checked_id(cells["ids"])
+    columns: dict[str, Iterator[Any]] = {"texts": checked_texts(texts)}
+    if ids is not None:
+        columns["ids"] = items(ids, "ids")
+    if metadatas is not None:
+        columns["metadatas"] = items(metadatas, "metadatas")
+    for position, row in enumerate(zip_longest(*columns.values(), fillvalue=_ENDED)):
+        cells = dict(zip(columns, row, strict=True))
+        for name, cell in cells.items():
+            if cell is _ENDED:
+                raise InputError(
+                    f"`{name}` ends after {position} items, but {' and '.join(cells)} must be equally long."
+                )
+        id = new_id(position) if cells.get("ids") is None else checked_id(cells["ids"])
         yield Record(id, cells["texts"], _checked_metadata(cells.get("metadatas"), id))
+
+
+def checked_ids(ids: Iterable[str]) -> list[str]:
+    return [checked_id(id) for id in items(ids, "ids")]
+
+
+def checked_count(count: int, name: str, *, least: int = 1) -> int:
+    """Check a number of records that a caller asks for, such as `k`."""
+    if not isinstance(count, int | np.integer) or not least <= count <= MAX_COUNT:
+        raise InputError(f"{name} must be a whole number from {least} to {MAX_COUNT:,}, not {count!r}.")
+    return int(count)
 
 
 def checked_id(id: object) -> str:
@@ -81,7 +101,7 @@ def _checked_metadata(metadata: object, id: str) -> dict[str, Any]:
 
 
 def plain_value(value: object, most: int) -> Any:
-    """A copy in JSON's types. Dates become ISO strings, and paths, UUIDs and NumPy values the obvious."""
+    """Return a copy in JSON's types, or refuse one that is over `most` bytes. docs/index.md has a table."""
     room = most
 
     def plain(value: object, key: str, depth: int) -> Any:
@@ -105,7 +125,9 @@ def plain_value(value: object, most: int) -> Any:
             case datetime.date() | datetime.time() if value == value:  # pandas' missing date isn't itself.
                 return value.isoformat()
             case np.datetime64() if not np.isnat(value):
-                return plain(value.astype("M8[us]").item() if "T" in str(value) else value.item(), key, depth)
+                has_time = "T" in str(value)
+                moment = value.astype("M8[us]") if has_time else value
+                return plain(moment.item(), key, depth)
             case np.ndarray() if value.ndim:
                 return [plain(item, key, depth + 1) for item in value]
             case np.ndarray() | np.number() | np.bool_() if not isinstance(value.item(), np.generic):

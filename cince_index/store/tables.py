@@ -1,4 +1,4 @@
-"""The SQL: an index's tables, as one transaction sees them. docs/format.md describes them."""
+"""Holds the SQL for an index's tables. docs/format.md describes them."""
 
 import json
 import secrets
@@ -9,12 +9,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 
-from cince_index.arrays import Floats, Ints
+from cince_index.arrays import Floats, Ints, Mask
 from cince_index.encoders.encoder_set import Encoded
 from cince_index.errors import StorageError
 from cince_index.store.database import Database
-from cince_index.store.filters import Mask, Matcher, field_entries, matching
+from cince_index.store.fields import Matcher, field_entries, matching
 from cince_index.store.records import Record
 from cince_index.texts import FIT_SAMPLE_SIZE, from_bytes, text_digest, to_bytes
 
@@ -32,10 +33,11 @@ _SCHEMA = [
 ]
 _RECORD = "id, text, metadata, digest"
 _LISTED = "(SELECT value FROM json_each(?))"
+_ROWS_PER_BATCH = 2048
 
 
 class Write(NamedTuple):
-    """The state after one write. Its random stamp tells it from that of a copy which went its own way."""
+    """This is the state after one write. Its random stamp tells it from a write in a copy of the index."""
 
     number: int
     stamp: int
@@ -51,10 +53,15 @@ def transaction(database: Database, *, write: bool = False) -> Iterator["Tables"
 
 
 class Tables:
-    """A row never changes and its number is never used again: an upsert deletes one row and adds another."""
+    """Reads and writes the tables as one transaction sees them.
+
+    A row never changes and its number is never used again: an upsert deletes one row and adds another.
+    """
 
     def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
-        self._database, self._connection, self._run = database, connection, connection.execute
+        self._database = database
+        self._connection = connection
+        self._run = connection.execute
 
     def check_format(self) -> None:
         version = self._run("PRAGMA user_version").fetchone()[0]
@@ -72,15 +79,19 @@ class Tables:
         self._log(Write(0, 0, "", 0, 0))
 
     def setting(self, name: str) -> Any:
-        return (self._run("SELECT value FROM settings WHERE name = ?", (name,)).fetchone() or [None])[0]
+        cells = self._run("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return cells[0] if cells else None
 
     def set(self, **settings: object) -> None:
         self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
 
-    def set_model(self, fingerprint: str, data: bytes) -> None:
-        """Also forgets the earlier writes, which makes everything cached for the old model stale."""
+    def set_model(self, data: bytes) -> None:
+        """Store the model's file. Its digest tells other processes cheaply that it has changed."""
+        self.set(model=data, model_digest=xxhash.xxh3_64_hexdigest(data))
+
+    def set_fingerprint(self, fingerprint: str) -> None:
+        """Start a new log of writes, which makes everything that was cached for the old model stale."""
         last = self.last_write()
-        self.set(model=data)
         self._run("DELETE FROM writes")
         self._log(last._replace(fingerprint=fingerprint))
 
@@ -89,48 +100,54 @@ class Tables:
         return Write(*self._run(query).fetchone())
 
     def knows_write(self, number: int, stamp: int) -> bool:
-        return bool(
-            self._run("SELECT 1 FROM writes WHERE number = ? AND stamp = ?", (number, stamp)).fetchone()
-        )
+        cursor = self._run("SELECT 1 FROM writes WHERE number = ? AND stamp = ?", (number, stamp))
+        return cursor.fetchone() is not None
 
     def deleted_since(self, number: int) -> Ints:
-        found = self._run("SELECT deleted FROM writes WHERE number > ? AND length(deleted)", (number,))
-        return np.frombuffer(b"".join(rows for (rows,) in found), dtype="<i8")
+        cursor = self._run("SELECT deleted FROM writes WHERE number > ? AND length(deleted)", (number,))
+        return np.frombuffer(b"".join(rows for (rows,) in cursor), dtype="<i8")
 
     def upsert(self, records: Sequence[Record], encoded: Encoded) -> None:
-        latest = {record.id: at for at, record in enumerate(records)}
-        replaced = self._remove(self.rows_of(latest).values())
+        """Add the records in place of any with their ids. Of several with one id, the last counts."""
+        position_by_id = {record.id: position for position, record in enumerate(records)}
+        replaced = self._remove(self.rows_of(position_by_id).values())
         last = self.last_write()
-        views = encoded.views.astype("<f4", copy=False)
-        rows = [(row, records[at], at) for row, at in enumerate(latest.values(), last.next_row)]
+        position_by_row = dict(enumerate(position_by_id.values(), last.next_row))
         self._connection.executemany(
             f"INSERT INTO records (row, {_RECORD}, terms, views) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
-                (row, *_cells(record), encoded.terms[at].tobytes(), views[at].tobytes())
-                for row, record, at in rows
+                (row, *_record_cells(records[position]), *_encoded_cells(encoded, position))
+                for row, position in position_by_row.items()
             ),
         )
-        self._connection.executemany(
-            "INSERT INTO fields VALUES (?, ?, ?, ?)",
-            ((*entry, row) for row, record, _ in rows for entry in field_entries(record.metadata)),
-        )
-        size = last.size + len(rows) - len(replaced)
-        self._log(last._replace(size=size, next_row=last.next_row + len(rows)), replaced)
+        metadata_by_row = {row: records[position].metadata for row, position in position_by_row.items()}
+        self._connection.executemany("INSERT INTO fields VALUES (?, ?, ?, ?)", _fields(metadata_by_row))
+        added = len(position_by_row)
+        size = last.size + added - len(replaced)
+        self._log(last._replace(size=size, next_row=last.next_row + added), replaced)
 
     def delete(self, rows: Iterable[int]) -> int:
-        if removed := self._remove(rows):
+        removed = self._remove(rows)
+        if removed:
             last = self.last_write()
             self._log(last._replace(size=last.size - len(removed)), removed)
         return len(removed)
 
     def rows_of(self, ids: Iterable[str]) -> dict[str, int]:
-        found = (
-            (id, self._run("SELECT row FROM records WHERE id = ?", (to_bytes(id),)).fetchone()) for id in ids
-        )
-        return {id: row[0] for id, row in found if row}
+        """Return the row of each id that is stored."""
+        rows = {}
+        for id in ids:
+            if cells := self._run("SELECT row FROM records WHERE id = ?", (to_bytes(id),)).fetchone():
+                rows[id] = cells[0]
+        return rows
 
-    def matching(self, matcher: Matcher | None) -> Mask | None:
-        return None if matcher is None else matching(matcher, self._connection, self.last_write().next_row)
+    def allowed(self, matcher: Matcher | None) -> Mask | None:
+        """Return `matching`, or None if there is no filter."""
+        return None if matcher is None else self.matching(matcher)
+
+    def matching(self, matcher: Matcher) -> Mask:
+        """Return a flag for each row number. The flags of deleted rows mean nothing."""
+        return matching(matcher, self._connection, self.last_write().next_row)
 
     def records(self, rows: Iterable[int]) -> list[Record]:
         return [self._record(*cells) for cells in self._select(_RECORD, rows)]
@@ -139,38 +156,44 @@ class Tables:
         return self._encoded(self._select("views, terms", rows))
 
     def page(self, after: str, limit: int, allowed: Mask | None) -> list[Record]:
-        found = self._run("SELECT row FROM records WHERE id > ? ORDER BY id", (to_bytes(after),))
-        with closing(found):
-            return self.records(islice((row for (row,) in found if allowed is None or allowed[row]), limit))
+        cursor = self._run("SELECT row FROM records WHERE id > ? ORDER BY id", (to_bytes(after),))
+        with closing(cursor):
+            rows = (row for (row,) in cursor if allowed is None or allowed[row])
+            return self.records(islice(rows, limit))
 
     def scan(self, start: int, stop: int) -> Iterator[tuple[Ints, Encoded]]:
-        """The rows numbered from `start` to before `stop`, a batch at a time."""
-        found = self._run("SELECT views, terms, row FROM records WHERE row >= ? AND row < ?", (start, stop))
-        while batch := found.fetchmany(2048):
-            yield np.array([cells[2] for cells in batch], dtype=np.int64), self._encoded(batch)
+        """Yield the rows numbered from `start` to before `stop`, a batch at a time."""
+        cursor = self._run("SELECT views, terms, row FROM records WHERE row >= ? AND row < ?", (start, stop))
+        while batch := cursor.fetchmany(_ROWS_PER_BATCH):
+            rows = np.array([row for _, _, row in batch], dtype=np.int64)
+            yield rows, self._encoded(batch)
 
     def known_views(self, texts: Iterable[str]) -> dict[str, Floats]:
+        """Return the views of each of the texts that some record has."""
         query = "SELECT views FROM records WHERE digest = ? AND text = ? LIMIT 1"
-        found = ((text, self._run(query, (text_digest(text), to_bytes(text))).fetchone()) for text in texts)
-        return {text: np.frombuffer(cells[0], dtype="<f4") for text, cells in found if cells}
+        views = {}
+        for text in texts:
+            if cells := self._run(query, (text_digest(text), to_bytes(text))).fetchone():
+                views[text] = np.frombuffer(cells[0], dtype="<f4")
+        return views
 
     def sample_rows(self) -> list[int]:
-        """The rows of the texts that `fit_sample` would choose."""
+        """Return the rows of the texts that `fit_sample` would choose."""
         query = "SELECT min(row) FROM records GROUP BY digest ORDER BY digest LIMIT ?"
         return [row for (row,) in self._run(query, (FIT_SAMPLE_SIZE,))]
 
     def rows_by_text(self) -> list[list[int]]:
-        """All rows, with those of one text in one list."""
-        found = self._run("SELECT json_group_array(row) FROM records GROUP BY digest")
-        return sorted(sorted(json.loads(rows)) for (rows,) in found)
+        """Return all rows, with those of one text in one list."""
+        cursor = self._run("SELECT json_group_array(row) FROM records GROUP BY digest")
+        return sorted(sorted(json.loads(rows)) for (rows,) in cursor)
 
     def _select(self, columns: str, rows: Iterable[int]) -> list[Any]:
-        query = f"SELECT {columns} FROM (SELECT value FROM json_each(?)) CROSS JOIN records ON row = value"
         wanted = list(rows)
-        found = self._run(query, (_json(wanted),)).fetchall()
-        if len(found) != len(wanted):
+        query = f"SELECT {columns} FROM {_LISTED} CROSS JOIN records ON row = value"
+        selected = self._run(query, (_json(wanted),)).fetchall()
+        if len(selected) != len(wanted):
             raise self._database.damaged("a record is missing")
-        return found
+        return selected
 
     def _record(self, id: bytes, text: bytes, metadata: str, digest: int) -> Record:
         try:
@@ -182,9 +205,11 @@ class Tables:
         return record
 
     def _encoded(self, rows: list[Any]) -> Encoded:
+        """Decode rows whose first two cells are the views and the terms."""
         try:
+            width = len(rows[0][0]) // 4 if rows else 0
             views = np.frombuffer(b"".join([cells[0] for cells in rows]), dtype="<f4")
-            views = views.reshape(len(rows), len(rows[0][0]) // 4 if rows else 0)
+            views = views.reshape(len(rows), width)
             terms = [np.frombuffer(cells[1], dtype="<u8") for cells in rows]
         except (ValueError, TypeError) as error:
             raise self._database.damaged("a record's vectors can't be read") from error
@@ -194,22 +219,31 @@ class Tables:
 
     def _remove(self, rows: Iterable[int]) -> list[int]:
         query = f"DELETE FROM records WHERE row IN {_LISTED} RETURNING row, metadata"
-        removed = self._run(query, (_json(rows),)).fetchall()
+        metadata_by_row = {row: json.loads(metadata) for row, metadata in self._run(query, (_json(rows),))}
         self._connection.executemany(
             "DELETE FROM fields WHERE key = ? AND kind = ? AND value = ? AND row = ?",
-            ((*entry, row) for row, metadata in removed for entry in field_entries(json.loads(metadata))),
+            _fields(metadata_by_row),
         )
-        return [row for row, _ in removed]
+        return list(metadata_by_row)
 
     def _log(self, state: Write, deleted: Sequence[int] = ()) -> None:
         write = state._replace(number=state.number + 1, stamp=secrets.randbits(63))
-        self._run(
-            "INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", (*write, np.array(deleted, "<i8").tobytes())
-        )
+        deleted_rows = np.array(deleted, "<i8").tobytes()
+        self._run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", (*write, deleted_rows))
 
 
-def _cells(record: Record) -> tuple[bytes, bytes, str, int]:
+def _record_cells(record: Record) -> tuple[bytes, bytes, str, int]:
     return to_bytes(record.id), to_bytes(record.text), json.dumps(record.metadata), text_digest(record.text)
+
+
+def _encoded_cells(encoded: Encoded, position: int) -> tuple[bytes, bytes]:
+    return encoded.terms[position].tobytes(), encoded.views[position].astype("<f4", copy=False).tobytes()
+
+
+def _fields(metadata_by_row: dict[int, dict[str, Any]]) -> Iterator[tuple[bytes, int, Any, int]]:
+    for row, metadata in metadata_by_row.items():
+        for entry in field_entries(metadata):
+            yield *entry, row
 
 
 def _json(rows: Iterable[int]) -> str:

@@ -1,4 +1,4 @@
-"""A CinceModel as LangChain `Embeddings`."""
+"""Offers a CinceModel as LangChain `Embeddings`."""
 
 import os
 from collections.abc import Iterable
@@ -10,10 +10,15 @@ from cince_index import CinceModel, InputError
 
 
 class CinceEmbeddings(Embeddings):
-    """Its vectors never change, so they can sit in any vector store. The async methods run in threads.
+    """Gives one vector for each text, for any vector store. An object's vectors never change.
 
-    `model` is a CinceModel or the folder of a saved one; without it, the general fit is used.
-    `query_encoders` names the encoders to run on queries, if not all.
+    Args:
+        model: A `CinceModel`, or the folder of a saved one. By default it is `CinceModel.general()`.
+        device: As for `CinceModel.fit`. A model that is loaded already has its own.
+        query_encoders: The names of the encoders to run on queries, or a preset's. By default all run.
+
+    Raises:
+        CinceError: The model can't be loaded, or has no such query encoder.
     """
 
     def __init__(
@@ -45,19 +50,36 @@ class CinceEmbeddings(Embeddings):
         *,
         device: str | None = None,
     ) -> Self:
-        """As `CinceModel.fit`. Keep it with `.model.save(folder)`: later queries need the same model."""
+        """Return embeddings fitted on some texts. Save their `model`, since later queries need the same.
+
+        Args:
+            texts: As for `CinceModel.fit`.
+            encoders: As for `CinceModel.fit`.
+            dim: As for `CinceModel.fit`.
+            device: As for `CinceModel.fit`.
+        """
         return cls(CinceModel.fit(texts, encoders, dim, device=device))
 
     @property
     def model(self) -> CinceModel:
+        """This is the model that makes the vectors."""
         return self._model
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        """Return a unit vector for each document.
+
+        Args:
+            texts: The documents.
+        """
         vectors: list[list[float]] = self._model.encode_documents(texts).tolist()
         return vectors
 
     def embed_query(self, text: str) -> list[float]:
-        vector: list[float] = self._model.encode_queries([text], query_encoders=self.query_encoders)[
-            0
-        ].tolist()
+        """Return a query's unit vector.
+
+        Args:
+            text: The query.
+        """
+        vectors = self._model.encode_queries([text], query_encoders=self.query_encoders)
+        vector: list[float] = vectors[0].tolist()
         return vector

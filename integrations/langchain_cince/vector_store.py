@@ -1,7 +1,7 @@
-"""An Index as a LangChain vector store."""
+"""Offers an Index as a LangChain vector store. It only translates names and types."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from langchain_core.documents import Document
@@ -9,20 +9,33 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 
-from cince_index import CinceModel, EncoderError, Hit, Index, InputError, Record, StorageError
+from cince_index import CinceModel, InputError, Record
 from langchain_cince.embeddings import CinceEmbeddings
-from langchain_cince.retrieval import CinceRetriever, varied
+from langchain_cince.opening import Path, open_or_create
+from langchain_cince.retriever import CinceRetriever
 
-Path = str | os.PathLike[str]
 Filter = Mapping[str, Any] | None
+Metadatas = list[dict[str, Any]] | None
 Scored = list[tuple[Document, float]]
+
+_SEARCH_OPTIONS = {"score_threshold", "offset", "group_by", "vector_only", "exact"}
 
 
 class CinceVectorStore(VectorStore):
-    """Opens the index in `path`, or creates one there; without a `path` it lives in memory.
+    """Opens the store in a folder, or creates one. It has all the methods of LangChain's `VectorStore`.
 
-    Without an `embedding` the store fits its own model, and refits it as it grows.
-    Every score is an angular similarity: higher is closer, 1 at most, about 0.5 for unrelated texts.
+    Every search takes `filter`, `score_threshold`, `offset`, `group_by`, `vector_only` and `exact`, which
+    mean what they do in `Index.search`. An unknown argument raises `InputError`.
+
+    Args:
+        embedding: Any LangChain `Embeddings`. Without one, the store fits its own model as it grows.
+        path: The store's folder. Without one, it lives in memory.
+
+    Attributes:
+        index: The `Index` beneath.
+
+    Raises:
+        EncoderError: The store in `path` was made with other embeddings.
     """
 
     def __init__(self, embedding: Embeddings | None = None, path: Path | None = None) -> None:
@@ -32,39 +45,47 @@ class CinceVectorStore(VectorStore):
                 "Pass the store's folder as `path=`, or a model as CinceEmbeddings(model)."
             )
         self._embedding = embedding
-        model = embedding.model if isinstance(embedding, CinceEmbeddings) else None
         self._query_encoders = embedding.query_encoders if isinstance(embedding, CinceEmbeddings) else None
-        if path is None or not Index.exists(path):
-            try:
-                self.index = _created(path, embedding, model)
-                return
-            except StorageError:  # Perhaps another process created it meanwhile.
-                if path is None or not Index.exists(path):
-                    raise
-        self.index = _opened(path, embedding, model)
+        self.index = open_or_create(path, embedding)
 
     @classmethod
     def from_texts(
         cls,
         texts: Iterable[str],
         embedding: Embeddings | None = None,
-        metadatas: list[dict[str, Any]] | None = None,
+        metadatas: Metadatas = None,
         *,
         ids: Sequence[str | None] | None = None,
         path: Path | None = None,
         **unknown: Any,
     ) -> Self:
+        """Return a store with these texts added.
+
+        Args:
+            texts: The documents.
+            embedding: As for the constructor.
+            metadatas: A dict for each text.
+            ids: One for each text. A missing id becomes a new UUID.
+            path: As for the constructor.
+            **unknown: Any other argument raises `InputError`.
+        """
         _refuse(unknown)
-        return cls(embedding, path)._filled(texts, ids, metadatas)
+        store = cls(embedding, path)
+        _fill(store, texts, ids, metadatas)
+        return store
 
     @classmethod
     def from_documents(
         cls, documents: Iterable[Document], embedding: Embeddings | None = None, **options: Any
     ) -> Self:
-        listed = list(documents)
-        if options.get("ids") is None:
-            options["ids"] = [document.id for document in listed]
-        return super().from_documents(listed, embedding, **options)  # type: ignore[arg-type]
+        """Return a store with these documents added, under their own ids.
+
+        Args:
+            documents: LangChain's `Document` objects.
+            embedding: As for the constructor.
+            **options: `path` and `ids`, as for `from_texts`.
+        """
+        return cls.from_texts(embedding=embedding, **_columns(documents, options))
 
     @classmethod
     async def afrom_documents(
@@ -77,45 +98,48 @@ class CinceVectorStore(VectorStore):
         cls,
         texts: list[str],
         embedding: Embeddings | None = None,
-        metadatas: list[dict[str, Any]] | None = None,
+        metadatas: Metadatas = None,
         **options: Any,
     ) -> Self:
-        return await super().afrom_texts(texts, embedding, metadatas, **options)  # type: ignore[arg-type]
+        return await run_in_executor(None, cls.from_texts, texts, embedding, metadatas, **options)
 
     @classmethod
     def from_faiss(cls, store: Any, embedding: Embeddings | None = None, path: Path | None = None) -> Self:
-        """Copy a loaded LangChain FAISS store, with its ids and metadata.
+        """Return a copy of one of LangChain's FAISS stores, with its ids and metadata.
 
-        Pass `store.embeddings` to keep its vectors too. Otherwise the texts are encoded anew.
+        Args:
+            store: The loaded FAISS store.
+            embedding: Pass `store.embeddings` to keep its vectors. Otherwise the texts are encoded anew.
+            path: As for the constructor.
+
+        Raises:
+            InputError: The FAISS store has lost some of its documents.
         """
-        positions, ids = list(store.index_to_docstore_id), list(store.index_to_docstore_id.values())
+        positions = list(store.index_to_docstore_id)
+        ids = list(store.index_to_docstore_id.values())
         documents = [store.docstore.search(id) for id in ids]
-        if lost := [id for id, found in zip(ids, documents, strict=True) if not isinstance(found, Document)]:
+        lost = [id for id, document in zip(ids, documents, strict=True) if not isinstance(document, Document)]
+        if lost:
             raise InputError(
                 f"The FAISS store has vectors but no documents for {len(lost)} ids, such as {lost[0]!r}."
             )
         copy = cls(embedding, path)
-        keeps_vectors = embedding is store.embeddings and copy.index.model.is_passthrough
-        return copy._filled(
-            [document.page_content for document in documents],
-            [str(id) for id in ids],
-            [document.metadata for document in documents],
-            vectors=store.index.reconstruct_n(0, store.index.ntotal)[positions] if keeps_vectors else None,
-        )
+        vectors = None
+        if embedding is store.embeddings and copy.index.model.is_passthrough:
+            vectors = store.index.reconstruct_n(0, store.index.ntotal)[positions]
+        _fill(copy, **_columns(documents, {"ids": [str(id) for id in ids]}), vectors=vectors)
+        return copy
 
     @property
     def embeddings(self) -> Embeddings:
-        """The embeddings of the store's model as it is now. After a refit this is another object."""
-        given, model = self._embedding, self.index.model
-        if isinstance(given, CinceEmbeddings):
-            if given.model.fingerprint == model.fingerprint:
-                return given
-        elif given is not None and model.is_passthrough:
-            return given
-        given = self._embedding = CinceEmbeddings(model, query_encoders=self._query_encoders)
-        return given
+        """These are the embeddings of the store's model as it is now. A refit or tuning replaces them."""
+        model = self.index.model
+        if self._embedding is None or not _stands_for(self._embedding, model):
+            self._embedding = CinceEmbeddings(model, query_encoders=self._query_encoders)
+        return self._embedding
 
     def close(self) -> None:
+        """Let go of every file. A `with` block does this too."""
         self.index.close()
 
     def __enter__(self) -> Self:
@@ -127,26 +151,20 @@ class CinceVectorStore(VectorStore):
     def add_texts(
         self,
         texts: Iterable[str],
-        metadatas: list[dict[str, Any]] | None = None,
+        metadatas: Metadatas = None,
         *,
         ids: Sequence[str | None] | None = None,
-        batch_size: int | None = None,
+        batch_size: int | None = None,  # LangChain's indexing API passes it, but an add is one transaction.
         **unknown: Any,
     ) -> list[str]:
-        """One transaction, whatever the `batch_size` that LangChain's indexing API passes."""
         _refuse(unknown)
         return self.index.add(texts, ids, metadatas)
 
     def add_documents(self, documents: Iterable[Document], **options: Any) -> list[str]:
-        listed = list(documents)
-        if options.get("ids") is None:
-            options["ids"] = [document.id for document in listed]
-        return self.add_texts(
-            [one.page_content for one in listed], [one.metadata for one in listed], **options
-        )
+        return self.add_texts(**_columns(documents, options))
 
     async def aadd_texts(
-        self, texts: Iterable[str], metadatas: list[dict[str, Any]] | None = None, **options: Any
+        self, texts: Iterable[str], metadatas: Metadatas = None, **options: Any
     ) -> list[str]:
         return await run_in_executor(None, self.add_texts, texts, metadatas, **options)
 
@@ -154,7 +172,16 @@ class CinceVectorStore(VectorStore):
         return await run_in_executor(None, self.add_documents, documents, **options)
 
     def delete(self, ids: list[str] | None = None, *, filter: Filter = None, **unknown: Any) -> bool:
-        """By ids, by filter, or both. With neither it refuses: a stray None shouldn't empty a store."""
+        """Delete the documents that meet both arguments, and return True.
+
+        Args:
+            ids: The documents' ids.
+            filter: Conditions on their metadata.
+            **unknown: Any other argument raises `InputError`.
+
+        Raises:
+            InputError: Neither is given, since a stray None shouldn't empty a store.
+        """
         _refuse(unknown)
         self.index.delete(ids, filter)
         return True
@@ -165,37 +192,32 @@ class CinceVectorStore(VectorStore):
     def similarity_search(
         self, query: str, k: int = 4, filter: Filter = None, **options: Any
     ) -> list[Document]:
-        return [document for document, _ in self.similarity_search_with_score(query, k, filter, **options)]
+        return _without_scores(self.similarity_search_with_score(query, k, filter, **options))
 
     def similarity_search_with_score(
         self, query: str, k: int = 4, filter: Filter = None, **options: Any
     ) -> Scored:
-        return _scored(self._search(query, k, filter, **options))
+        return self._search(query, k, filter, **_known(options))
 
     def similarity_search_by_vector(
         self, embedding: list[float], k: int = 4, filter: Filter = None, **options: Any
     ) -> list[Document]:
-        return [
-            found for found, _ in self.similarity_search_with_score_by_vector(embedding, k, filter, **options)
-        ]
+        return _without_scores(self.similarity_search_with_score_by_vector(embedding, k, filter, **options))
 
     def similarity_search_with_score_by_vector(
         self, embedding: list[float], k: int = 4, filter: Filter = None, **options: Any
     ) -> Scored:
-        return _scored(self._search(list(embedding), k, filter, **options))
+        return self._search(list(embedding), k, filter, **_known(options))
 
     def max_marginal_relevance_search(self, query: str, *args: Any, **options: Any) -> list[Document]:
-        return [
-            document for document, _ in self.max_marginal_relevance_search_with_score(query, *args, **options)
-        ]
+        return _without_scores(self.max_marginal_relevance_search_with_score(query, *args, **options))
 
     def max_marginal_relevance_search_by_vector(
         self, embedding: list[float], *args: Any, **options: Any
     ) -> list[Document]:
-        return [
-            found
-            for found, _ in self.max_marginal_relevance_search_with_score(list(embedding), *args, **options)
-        ]
+        return _without_scores(
+            self.max_marginal_relevance_search_with_score(list(embedding), *args, **options)
+        )
 
     def max_marginal_relevance_search_with_score(
         self,
@@ -206,10 +228,21 @@ class CinceVectorStore(VectorStore):
         filter: Filter = None,
         **options: Any,
     ) -> Scored:
-        """A varied k of the best `fetch_k`, for a text or a vector. Each has the score of a plain search."""
-        hits = self._search(query, max(k, fetch_k), filter, **options)
-        vectors = self.index.get_vectors(hit.id for hit in hits)
-        return _scored(varied([hit for hit in hits if hit.id in vectors], vectors, k, lambda_mult))
+        """Return documents that are relevant and differ from each other, each with a plain search's score.
+
+        Args:
+            query: A text, or a vector.
+            k: The most documents to return.
+            fetch_k: The number of best hits to choose among.
+            lambda_mult: From 0, for the most diversity, to 1, for none.
+            filter: Conditions on the metadata.
+            **options: The other options that every search takes.
+        """
+        if not 0 <= lambda_mult <= 1:
+            raise InputError(f"MMR needs a lambda_mult from 0 to 1, not {lambda_mult}.")
+        return self._search(
+            query, k, filter, diversity=1 - lambda_mult, fetch_k=max(k, fetch_k), **_known(options)
+        )
 
     def as_retriever(self, **options: Any) -> CinceRetriever:
         tags = [*(options.pop("tags", None) or []), *self._get_retriever_tags()]
@@ -217,14 +250,6 @@ class CinceVectorStore(VectorStore):
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
         return float  # Our scores are relevances already.
-
-    def _filled(self, *columns: Any, vectors: Any = None) -> Self:
-        try:
-            self.index.add(*columns, vectors=vectors)
-        except BaseException:
-            self.close()
-            raise
-        return self
 
     def _search(
         self,
@@ -234,40 +259,52 @@ class CinceVectorStore(VectorStore):
         *,
         score_threshold: float | None = None,
         vector_only: bool = False,
-        exact: bool = False,
-        **unknown: Any,
-    ) -> list[Hit]:
-        _refuse(unknown)
+        **options: Any,
+    ) -> Scored:
+        options["threshold"] = score_threshold
         if isinstance(query, list):
-            hits = self.index.search_by_vector(query, k, filter, exact=exact)
+            hits = self.index.search_by_vector(query, k, filter, **options)
         else:
-            only = self._query_encoders
             hits = self.index.search(
-                query, k, filter, vector_only=vector_only, exact=exact, query_encoders=only
+                query, k, filter, vector_only=vector_only, query_encoders=self._query_encoders, **options
             )
-        return [hit for hit in hits if score_threshold is None or hit.score >= score_threshold]
+        return [(_document(hit), hit.score) for hit in hits]
 
 
-def _created(path: Path | None, embedding: Embeddings | None, model: CinceModel | None) -> Index:
-    if embedding is None:
-        return Index.build([], path=path)
-    return Index.create(model or CinceModel.passthrough(embedding), path)
+def _fill(store: CinceVectorStore, *arguments: Any, **options: Any) -> None:
+    """Add records to a new store, and close it if that fails, since the caller never gets it."""
+    try:
+        store.index.add(*arguments, **options)
+    except BaseException:
+        store.close()
+        raise
 
 
-def _opened(path: Path, embedding: Embeddings | None, model: CinceModel | None) -> Index:
-    if embedding is None:
-        return Index.open(path)
-    index = Index.open(path, model.encoders if model else [embedding])
-    if model and model.fingerprint != index.model.fingerprint:
-        index.close()
-        raise EncoderError(
-            f"The store in {path} uses the model {index.model.fingerprint}, not {model.fingerprint}. "
-            "Pass no embedding to use its own model, or build a new store."
-        )
-    return index
+def _columns(documents: Iterable[Document], options: dict[str, Any]) -> dict[str, Any]:
+    """Add the documents' texts and metadata to the options, and their ids unless others are given."""
+    listed = list(documents)
+    columns = dict(
+        texts=[document.page_content for document in listed],
+        metadatas=[document.metadata for document in listed],
+        **options,
+    )
+    if columns.get("ids") is None:
+        columns["ids"] = [document.id for document in listed]
+    return columns
 
 
-def _refuse(unknown: dict[str, Any]) -> None:
+def _stands_for(embedding: Embeddings, model: CinceModel) -> bool:
+    if isinstance(embedding, CinceEmbeddings):
+        return embedding.model.fingerprint == model.fingerprint and embedding.model.weights == model.weights
+    return model.is_passthrough
+
+
+def _known(options: dict[str, Any]) -> dict[str, Any]:
+    _refuse([name for name in options if name not in _SEARCH_OPTIONS])
+    return options
+
+
+def _refuse(unknown: Collection[str]) -> None:
     if unknown:
         hint = " Filters are passed as `filter=`." if "where" in unknown else ""
         raise InputError(f"Unknown argument {', '.join(map(repr, unknown))}.{hint}")
@@ -277,5 +314,5 @@ def _document(record: Record) -> Document:
     return Document(record.text, id=record.id, metadata=record.metadata)
 
 
-def _scored(hits: list[Hit]) -> Scored:
-    return [(_document(hit), hit.score) for hit in hits]
+def _without_scores(scored: Scored) -> list[Document]:
+    return [document for document, _ in scored]

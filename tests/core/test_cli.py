@@ -16,7 +16,7 @@ import pytest
 import typer
 from rich.console import Console
 
-from cince_index import CinceModel, Index
+from cince_index import CinceModel, Hit, Index
 from cince_index.cli import app, console, display
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +62,7 @@ def folder(original, tmp_path):
 
 def test_search_prints_hits_as_json_lines(results, folder):
     hits = results("search", folder, "someone took my bike", "-k", 3)
-    assert [set(hit) for hit in hits] == [{"id", "text", "metadata", "score"}] * 3
+    assert [set(hit) for hit in hits] == [{"id", "text", "metadata", "score", "highlights"}] * 3
     assert hits[0]["id"] == "theft"
     filtered = results("search", folder, "someone took my bike", "--filter", '{"section": "errors"}')
     assert sorted(hit["id"] for hit in filtered) == ["error-e07", "error-e21", "error-e30"]
@@ -91,6 +91,21 @@ def test_grouping_keeps_one_passage_of_each_document(results, folder):
 
     assert sources() == ["/docs/bells.md"] * 3
     assert [source == "/docs/bells.md" for source in sources("--group")] == [True, False, False]
+
+
+def test_search_pages_groups_and_diversifies(results, folder):
+    hits = results("search", folder, "battery", "-k", 6)
+    assert results("search", folder, "battery", "-k", 2, "--offset", 4) == hits[4:]
+    start, stop = hits[0]["highlights"][0]
+    assert hits[0]["text"][start:stop].lower() == "battery"
+
+    sections = [
+        hit["metadata"]["section"] for hit in results("search", folder, "battery", "--group-by", "section")
+    ]
+    assert 1 < len(sections) == len(set(sections))
+    varied = results("search", folder, "battery", "-k", 6, "--diversity", 0.9)
+    assert varied[0] == hits[0]
+    assert varied != hits
 
 
 def test_stored_text_is_never_markup_or_control_codes(cince, folder, monkeypatch):
@@ -129,9 +144,8 @@ def test_an_export_fills_an_empty_folder_where_no_rename_can_replace_one(
 
 
 def test_a_snippet_shows_and_marks_the_matching_words():
-    snippet = display.marked_snippet(
-        "Nothing here. " * 100 + "The brakes squealed. " + "More. " * 100, "the squealing brake"
-    )
+    text = "Nothing here. " * 100 + "The \x07 brakes squealed. " + "More. " * 100
+    snippet = display.marked(Hit("a", text, {}, 0.6, query="the squealing brake").snippet())
     assert [snippet.plain[span.start : span.end] for span in snippet.spans] == ["brakes", "squealed"]
     assert len(snippet.plain) < 300
 

@@ -74,10 +74,10 @@ def test_cells_find_the_pairs_of_an_exact_search(monkeypatch):
     random = np.random.default_rng(0)
     originals = random.standard_normal((3000, 32))
     vectors = unit(np.vstack([originals, originals + 0.3 * random.standard_normal(originals.shape)]))
-    exact = pairs.close_pairs(vectors, 0.85, guide_width=32)
+    exact = pairs.close_pairs(vectors, 0.85, cluster_width=32)
     monkeypatch.setattr(pairs, "ALL_PAIRS_UP_TO", 1000)
 
-    found = pairs.close_pairs(vectors, 0.85, guide_width=32)
+    found = pairs.close_pairs(vectors, 0.85, cluster_width=32)
 
     assert exact.nnz > 5900
     assert (found > exact).nnz == 0

@@ -34,7 +34,7 @@ def test_tuning_helps_on_other_queries_and_leaves_documents_alone(index, by_b_al
     before = [score_index(part, index, vector_only=vector_only).score for part in by_b_alone]
     vector = index.get_vectors(["0-0"])["0-0"]
     result = tune(index, seen.queries, vector_only=vector_only)
-    assert result.kept and result.weights == index.model.fusion.weights
+    assert result.kept and result.weights == index.model.weights
     assert result.cross_validated > result.before == pytest.approx(before[0])
     assert score_index(unseen, index, vector_only=vector_only).score > before[1] + 5
     assert np.array_equal(index.get_vectors(["0-0"])["0-0"], vector)
@@ -58,8 +58,8 @@ def test_an_index_that_cannot_gain_is_unchanged_and_encodes_each_query_once(grid
 
 
 def test_a_lucky_candidate_is_seldom_kept():
-    chance = np.random.default_rng(0)
-    trials = [np.vstack([np.zeros(40), chance.normal(-0.5, 10, (30, 40))]) for _ in range(100)]
+    rng = np.random.default_rng(0)
+    trials = [np.vstack([np.zeros(40), rng.normal(-0.5, 10, (30, 40))]) for _ in range(100)]
     assert all(scores.mean(axis=1).argmax() for scores in trials)
     assert sum(bool(tuning.choose(scores)[0]) for scores in trials) < 20
 

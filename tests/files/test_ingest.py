@@ -7,7 +7,7 @@ import pytest
 
 from cince_index import CinceModel, Index, TransformerEncoder
 from cince_index.cli.app import main
-from cince_index.store.store import Store
+from cince_index.store import refit
 
 KEYWORDS = ["--encoders", "keywords"]
 
@@ -162,7 +162,7 @@ def test_an_interrupted_first_run_is_resumed_with_its_own_settings(cince, monkey
 
     write("a.txt", "Cats\nDogs\nHens")
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "refit", interrupt)
+        patch.setattr(refit, "refit", interrupt)
         assert cince("index", "idx", "a.txt", "--lines", "--dim", "512", *KEYWORDS)[0] != 0
     assert Index.is_unfinished("idx")
     write("a.txt", "Cats\nCows")

@@ -10,7 +10,7 @@ from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 from store.make_fixture import FOLDER, Letters
 
 from cince_index import Index, Record, StorageError
-from cince_index.store import segment
+from cince_index.store import array_file, segment
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def test_closing_lets_go_of_every_file_and_memory_map(folder, monkeypatch):
         files = [str(link.resolve()) for link in Path("/proc/self/fd").iterdir()]
         return [one for one in files + Path("/proc/self/maps").read_text().splitlines() if str(folder) in one]
 
-    monkeypatch.setattr(segment, "_MAP_FROM_BYTES", 0)
+    monkeypatch.setattr(array_file, "_MAP_FROM_BYTES", 0)
     with Index.open(folder, [Words()]) as index:
         hits, vectors = index.search("note1"), index.get_vectors(notes(2))
         assert any(".segment" in one for one in held())

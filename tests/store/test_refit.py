@@ -2,7 +2,7 @@ import pytest
 from store.kit import Words, ids, notes
 
 from cince_index import CinceModel, EncoderError, Index, InputError, StorageError
-from cince_index.store import store
+from cince_index.store import refit
 
 
 def sizes_at_refits(index, up_to):
@@ -16,8 +16,8 @@ def sizes_at_refits(index, up_to):
 
 @pytest.mark.parametrize(("first", "expected"), [(0, [1, 2, 4, 8, 16]), (5, [10, 20]), (20, [])])
 def test_an_index_refits_as_it_doubles_until_it_is_large(monkeypatch, first, expected):
-    assert store.REFITS_ITSELF_BELOW == 5000
-    monkeypatch.setattr(store, "REFITS_ITSELF_BELOW", 20)
+    assert refit.REFITS_ITSELF_BELOW == 5000
+    monkeypatch.setattr(refit, "REFITS_ITSELF_BELOW", 20)
     assert sizes_at_refits(Index.build(notes(first), encoders=[Words(8)]), 45) == expected
 
 
@@ -25,7 +25,7 @@ def test_an_index_refits_as_it_doubles_until_it_is_large(monkeypatch, first, exp
     "pin",
     [
         lambda index: index.to_faiss(),
-        lambda index: index.set_weights(index.model.fusion.weights),
+        lambda index: index.set_weights(index.model.weights),
         lambda index: index.calibrate([("a b", "a b", True), ("a", "c", False)]),
     ],
     ids=["exported", "tuned", "calibrated"],

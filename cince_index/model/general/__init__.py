@@ -1,4 +1,4 @@
-"""The fit on general English that ships with the package. scripts/fit_general.py makes its files."""
+"""Holds the fit on general English that ships with the package. scripts/fit_general.py makes its files."""
 
 from functools import cache
 from pathlib import Path
@@ -8,31 +8,36 @@ import safetensors.numpy
 
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.keywords.sketch import Sketch
-from cince_index.model.combiner import Moments
-from cince_index.model.manifest import FILE, Saved
+from cince_index.model.manifest import FILE, SavedModel
+from cince_index.model.moments import Moments
+from cince_index.model.views import view_columns
 
 FOLDER = Path(__file__).parent
 COVARIANCE = FOLDER / "covariance.safetensors"
 
 
-@cache
-def _general() -> Saved:
-    return Saved.from_bytes((FOLDER / FILE).read_bytes(), str(FOLDER))
+def prior_sketch() -> Sketch | None:
+    """Return the general word frequencies, which a fit on few texts is shrunk towards."""
+    return _general().fusion.sketch
 
 
-def priors(encoders: EncoderSet) -> tuple[Moments | None, Sketch | None]:
-    """What a fit on few texts leans on: word frequencies, and moments for the general fit's encoders."""
-    general = _general()
-    combiner, sketch = general.fusion.combiner, general.fusion.sketch
+def prior_moments(encoders: EncoderSet) -> Moments | None:
+    """Return the general means and covariance, if the general fit has all of these encoders."""
+    combiner = _general().fusion.combiner
     assert combiner
-    spans = np.split(np.arange(combiner.widths.sum()), np.cumsum(combiner.widths)[:-1])
-    known = {_key(one["identity"]): span for one, span in zip(general.encoders["dense"], spans, strict=True)}
+    general_keys = [_key(encoder["identity"]) for encoder in _general().encoders["dense"]]
+    columns_by_key = dict(zip(general_keys, view_columns(combiner.widths), strict=True))
     keys = [_key(encoder.identity or {}) for encoder in encoders.dense]
-    if not keys or not all(key in known for key in keys):
-        return None, sketch
-    columns = np.concatenate([known[key] for key in keys])
-    factor = safetensors.numpy.load_file(COVARIANCE)["factor"][columns].astype(np.float32)
-    return Moments(combiner.mean[columns], combiner.query_mean[columns], factor @ factor.T), sketch
+    if not keys or not all(key in columns_by_key for key in keys):
+        return None
+    columns = np.concatenate([columns_by_key[key] for key in keys])
+    cholesky = safetensors.numpy.load_file(COVARIANCE)["factor"][columns].astype(np.float32)
+    return Moments(combiner.mean[columns], combiner.query_mean[columns], cholesky @ cholesky.T)
+
+
+@cache
+def _general() -> SavedModel:
+    return SavedModel.from_bytes((FOLDER / FILE).read_bytes(), str(FOLDER))
 
 
 def _key(identity: dict[str, str]) -> tuple[str | None, ...]:

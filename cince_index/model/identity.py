@@ -1,0 +1,65 @@
+"""Writes out a model's identity, which is all that decides its documents' vectors, and reads it back.
+
+Each key is named here by hand, so that a change to a class can't change a saved file or a fingerprint.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from cince_index.keywords.sketch import Sketch
+from cince_index.model.combiner import Combiner
+from cince_index.model.fusion import Fusion
+
+Json = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+_COMBINER_ARRAYS = ["widths", "mean", "query_mean", "projection", "gains", "unmixing", "mixing"]
+_SKETCH_NUMBERS = ["width", "texts", "mean_length", "mean_norm"]
+
+
+def describe(encoders: Json, fusion: Fusion, parent: str | None) -> Json:
+    """Return the identity, less its arrays. `encoders` is an `EncoderSet`'s record."""
+    sketch = {name: getattr(fusion.sketch, name) for name in _SKETCH_NUMBERS} if fusion.sketch else None
+    return {
+        "encoders": [encoder_identity(encoder) for encoder in encoders["dense"]],
+        "dim": fusion.dim,
+        "sketch": sketch,
+        "parent": parent,  # With this, a refit always has a new fingerprint.
+    }
+
+
+def fit_arrays(fusion: Fusion) -> Arrays:
+    """Return the identity's arrays."""
+    arrays: Arrays = {}
+    if fusion.combiner:
+        arrays |= {f"combiner.{name}": getattr(fusion.combiner, name) for name in _COMBINER_ARRAYS}
+    if fusion.sketch:
+        arrays |= {"sketch.hashes": fusion.sketch.hashes, "sketch.shares": fusion.sketch.shares}
+    return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def restore_fusion(identity: Json, arrays: Arrays) -> Fusion:
+    combiner = None
+    if "combiner.projection" in arrays:
+        combiner = Combiner(**{name: arrays[f"combiner.{name}"] for name in _COMBINER_ARRAYS})
+    sketch = None
+    if identity["sketch"]:
+        sketch = Sketch(**identity["sketch"], hashes=arrays["sketch.hashes"], shares=arrays["sketch.shares"])
+    return Fusion(identity["dim"], combiner, sketch)
+
+
+def encoder_identity(encoder: Json) -> Any:
+    """Return what decides one encoder's vectors. Its name, its revision and how it runs play no part."""
+    if "probes" in encoder:
+        return encoder["probes"]
+    return {key: value for key, value in encoder["identity"].items() if key != "revision"}
+
+
+def digest(description: Json, arrays: Arrays) -> str:
+    hasher = xxhash.xxh3_128(json.dumps(description, sort_keys=True).encode())
+    for name in sorted(arrays):
+        hasher.update(arrays[name].tobytes())
+    return hasher.hexdigest()

@@ -1,0 +1,46 @@
+"""Defines the search settings. They are saved with a model, but are no part of its identity."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Real
+
+from cince_index.errors import InputError
+from cince_index.texts import items
+
+
+@dataclass(frozen=True)
+class Weights:
+    """These say how much each part of a query counts. Documents' vectors don't depend on them.
+
+    Attributes:
+        encoders: One weight for each dense encoder, in the model's order.
+        sketch: The weight of the keywords in a query's portable vector.
+        keywords: The weight of exact keywords in `Index.search`, where the meaning counts 1.
+        feedback: The weight of a record's likeness to the best hits, in `Index.search`.
+
+    Raises:
+        InputError: A weight is negative, infinite or no number.
+    """
+
+    # Give a new setting a default: the models that were saved before it will get that value.
+    encoders: tuple[float, ...]
+    sketch: float = 0.09
+    keywords: float = 0.9
+    feedback: float = 0.8
+
+    def __post_init__(self) -> None:
+        # Plain floats, because NumPy's can't be saved as JSON.
+        object.__setattr__(self, "encoders", tuple(map(_checked, items(self.encoders, "encoders"))))
+        for field in fields(self):
+            if field.name != "encoders":
+                object.__setattr__(self, field.name, _checked(getattr(self, field.name)))
+
+
+def default_weights(dense_encoders: int) -> Weights:
+    return Weights((1.0,) * dense_encoders)
+
+
+def _checked(weight: object) -> float:
+    if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+        raise InputError(f"A weight must be a finite number, and not negative: {weight!r}.")
+    return float(weight)

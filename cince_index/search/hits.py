@@ -1,0 +1,50 @@
+"""Defines a hit, and reads the records of a search's matches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cince_index.search.highlights import Snippet, Span, highlights, snippet
+from cince_index.search.ranking import Match
+from cince_index.store.records import Record
+from cince_index.store.tables import Tables
+
+
+@dataclass(frozen=True)
+class Hit(Record):
+    """A hit is a `Record` that a search found.
+
+    Attributes:
+        id: The record's id.
+        text: The record's text.
+        metadata: The record's metadata.
+        score: From 0 to 1, where higher is closer. An unrelated text scores about 0.5.
+        query: The text that was searched for. It is empty after a search by vector.
+    """
+
+    score: float
+    query: str = field(default="", repr=False, compare=False)
+
+    @cached_property
+    def highlights(self) -> list[Span]:
+        """These are the (start, stop) positions in `text` of the words that match the query's."""
+        return highlights(self.text, self.query)
+
+    def snippet(self, length: int = 280) -> Snippet:
+        """Return the stretch of the text that has the most matching words, on one line.
+
+        Args:
+            length: The most characters to take. "..." is added where the text was cut.
+
+        Raises:
+            InputError: `length` is not a positive whole number.
+        """
+        return snippet(self.text, self.query, length)
+
+
+def read_hits(tables: Tables, matches: Sequence[Match], query: str) -> list[Hit]:
+    records = tables.records(match.row for match in matches)
+    return [
+        Hit(record.id, record.text, record.metadata, match.score, query)
+        for record, match in zip(records, matches, strict=True)
+    ]

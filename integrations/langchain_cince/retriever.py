@@ -1,0 +1,31 @@
+"""Defines the retriever that `CinceVectorStore.as_retriever` returns."""
+
+from typing import Any
+
+from langchain_core.vectorstores import VectorStoreRetriever
+from pydantic import ConfigDict
+
+from cince_index import InputError
+
+
+class CinceRetriever(VectorStoreRetriever):
+    """LangChain's own retriever drops unknown arguments, a filter too. This one uses or refuses them.
+
+    Args:
+        **options: Those of LangChain's `VectorStoreRetriever`, and `k` and `filter`.
+
+    Raises:
+        InputError: An option is unknown.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    def __init__(self, **options: Any) -> None:
+        search_kwargs = dict(options.pop("search_kwargs", {}))
+        for name in ("k", "filter"):
+            if name in options:
+                search_kwargs[name] = options.pop(name)
+        unknown = options.keys() - type(self).model_fields.keys()
+        if unknown:
+            raise InputError(f"Unknown argument {sorted(unknown)}. Search options go in `search_kwargs`.")
+        super().__init__(search_kwargs=search_kwargs, **options)
