@@ -1,1 +1,1 @@
-"""Texts in, arrays out."""
+"""Turns texts into arrays. Start reading at `encoder_set.py`."""

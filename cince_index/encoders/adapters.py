@@ -1,4 +1,4 @@
-"""Other libraries' objects as encoders."""
+"""Wraps other libraries' objects so that they follow the `Encoder` protocol."""
 
 import sys
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cince_index.encoders.protocol import Encoder
-from cince_index.encoders.scripts import knows_only_latin
+from cince_index.encoders.writing_systems import knows_only_latin
 from cince_index.errors import InputError
 from cince_index.runtime import hub
 
 
 def adapt(source: object) -> Encoder:
+    """Return an encoder as it is, and wrap a SentenceTransformer or LangChain Embeddings as one."""
     if isinstance(source, Encoder):
         return source
-    # Whoever holds a SentenceTransformer has imported its package already.
-    if isinstance(source, getattr(sys.modules.get("sentence_transformers"), "SentenceTransformer", ())):
+    if _is_sentence_transformer(source):
         return _SentenceTransformerAdapter(source)
     if hasattr(source, "embed_documents") and hasattr(source, "embed_query"):
         return _LangChainAdapter(source)
@@ -25,12 +25,20 @@ def adapt(source: object) -> Encoder:
     )
 
 
+def _is_sentence_transformer(source: object) -> bool:
+    # The package is slow to import, and whoever holds a SentenceTransformer has imported it already.
+    package = sys.modules.get("sentence_transformers")
+    model_class = getattr(package, "SentenceTransformer", None)
+    return model_class is not None and isinstance(source, model_class)
+
+
 class _LangChainAdapter:
     def __init__(self, embeddings: Any) -> None:
         self._embeddings = embeddings
 
     def encode_documents(self, texts: list[str]) -> ArrayLike:
-        return self._embeddings.embed_documents(texts)  # type: ignore[no-any-return]
+        vectors: list[list[float]] = self._embeddings.embed_documents(texts)
+        return vectors
 
     def encode_queries(self, texts: list[str]) -> ArrayLike:
         return [self._embeddings.embed_query(text) for text in texts]
@@ -42,13 +50,15 @@ class _SentenceTransformerAdapter:
     def __init__(self, model: Any) -> None:
         from cince_index.runtime.torch_runtime import TorchRuntime, plain_tokenizer
 
-        self._model, self._runtime = model, TorchRuntime(model)
+        self._model = model
+        self._runtime = TorchRuntime(model)
         self.runtime = self._runtime.name
         self.reads_only_latin = knows_only_latin(plain_tokenizer(model).to_str())
         name = getattr(model.tokenizer, "name_or_path", "")
         self._query_prompt, self._document_prompt = hub.prompts(name, model.prompts)
 
     def __reduce__(self) -> tuple[type, tuple[Any]]:
+        # The runtime holds a lock, which can't be pickled, so a copy makes its own.
         return type(self), (self._model,)
 
     def encode_documents(self, texts: list[str]) -> ArrayLike:

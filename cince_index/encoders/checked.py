@@ -1,7 +1,6 @@
-"""One encoder, with its output checked and its identity on record."""
+"""Wraps one encoder, to check its output and to recognise it again when a saved model is loaded."""
 
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,23 +11,34 @@ from cince_index.encoders.specs import load_encoder
 from cince_index.errors import CinceError, EncoderError
 from cince_index.texts import Role
 
+# A caller's object is recognised by its vectors for these texts. Saved models hold those vectors.
 _PROBES = ["How long should bread dough rise?", "The committee postponed its vote on the 2019 budget."]
-_MOST_PROBE_DISTANCE = 0.05  # A cosine of 0.9988: room for another processor's or service's rounding.
+_MAX_PROBE_DISTANCE = 0.05  # That is a cosine of 0.9988, which allows for another processor's rounding.
 
 
 class CheckedEncoder:
-    def __init__(
-        self, source: object, *, device: str | None = None, like: dict[str, str] | None = None
-    ) -> None:
-        encoder: Any = (
-            load_encoder(source, device=device, like=like) if isinstance(source, str) else adapt(source)
-        )
-        # Not isinstance(encoder, SpecEncoder): that would read `runtime`, which loads the model.
-        has_spec = {"spec", "identity", "runtime"} <= set(dir(encoder))
+    """Gives unit vectors of one width from a spec or from any kind of encoder object.
+
+    Attributes:
+        name: The encoder's spec, or the class name of a caller's object.
+        identity: All that decides the vectors, or None for a caller's object, which doesn't tell.
+    """
+
+    def __init__(self, source: object, *, device: str | None = None) -> None:
+        encoder: Any = load_encoder(source, device=device) if isinstance(source, str) else adapt(source)
+        has_spec = _is_spec_encoder(encoder)
         self.name: str = encoder.spec if has_spec else type(source).__name__
         self.identity: dict[str, str] | None = encoder.identity if has_spec else None
         self._encoder: Encoder = encoder
-        self._width = 0
+        self._width: int | None = None
+        self._record: dict[str, Any] | None = None
+
+    @classmethod
+    def restore(cls, record: dict[str, Any], device: str | None = None) -> Self:
+        """Load the encoder that a `record` with an identity names, and check that it hasn't changed."""
+        encoder = cls(load_encoder(record["name"], device=device, saved_identity=record["identity"]))
+        encoder.stand_in_for(record)
+        return encoder
 
     @property
     def runtime(self) -> str:
@@ -40,71 +50,98 @@ class CheckedEncoder:
 
     @property
     def width(self) -> int:
+        """Return the width of the vectors, encoding one text if it isn't known yet."""
         return self._width or self.encode(_PROBES[:1], "query").shape[1]
 
+    @property
+    def record(self) -> dict[str, Any]:
+        """Return what a saved model keeps: the name, the width, and the identity or else probe vectors."""
+        if self._record is None:
+            evidence = {"identity": self.identity} if self.identity else {"probes": self._probe().tolist()}
+            self._record = {"name": self.name, "width": self.width, **evidence}
+        return self._record
+
     def encode(self, texts: list[str], role: Role) -> Floats:
-        """(len(texts), width) unit vectors."""
+        """Return (len(texts), width) unit vectors, or raise EncoderError if the encoder misbehaves."""
         if not texts:
             return np.empty((0, self.width), dtype=np.float32)
-        encode = self._encoder.encode_queries if role == "query" else self._encoder.encode_documents
         try:
-            rows: Any = encode(
-                [text.encode("utf-8", "replace").decode() for text in texts]
-            )  # No lone surrogates.
-            widths = {len(row) for row in rows}
-            vectors = np.asarray(rows, dtype=np.float32) if len(widths) == 1 else np.empty(0)
+            vectors = self._to_array(self._call_encoder(texts, role), len(texts))
         except CinceError:
             raise
         except Exception as error:
             raise EncoderError(f"The encoder {self.name} failed: {type(error).__name__}: {error}") from error
-        expected = len(texts), self._width or max(widths, default=0) or 1
-        if vectors.shape != expected:
-            found = " and ".join(map(str, widths))
+
+        bad_rows = np.count_nonzero(~np.isfinite(vectors).all(axis=1))
+        if bad_rows:
             raise EncoderError(
-                f"The encoder {self.name} returned {len(rows)} rows of width {found}; "
-                f"expected {expected[0]} rows of {expected[1]} numbers."
+                f"The encoder {self.name} returned NaN or infinity in {bad_rows} of {len(texts)} rows."
             )
-        if bad := int((~np.isfinite(vectors).all(axis=1)).sum()):
-            raise EncoderError(
-                f"The encoder {self.name} returned NaN or infinity in {bad} of {len(texts)} rows."
-            )
-        self._width = expected[1]
+        self._width = vectors.shape[1]
         return unit(vectors)
 
-    @cached_property
-    def record(self) -> dict[str, Any]:
-        """What a saved model keeps. Of a caller's object, that is its vectors for the probes and no more."""
-        known_by = {"identity": self.identity} if self.identity else {"probes": self._probe().tolist()}
-        return {"name": self.name, "width": self.width, **known_by}
-
-    def require(self, record: dict[str, Any]) -> None:
-        """Refuse to stand in for the recorded encoder unless this is the same one."""
-        if difference := self._difference(record):
+    def stand_in_for(self, record: dict[str, Any]) -> None:
+        """Take the place of a recorded encoder, or raise EncoderError if this is not the same one."""
+        if "identity" in record:
+            difference = self._identity_difference(record["identity"])
+        else:
+            difference = self._probe_difference(record["probes"])
+        if difference:
             raise EncoderError(
                 f"The encoder {self.name} is not the {record['name']} that this model was fitted with: "
                 f"{difference}. Pass the same encoders in the same order, or fit again."
             )
         self._width = record["width"]
-        # Probes vary a little from run to run, and a fingerprint must not.
-        self.__dict__["record"] = record if "probes" in record else self.record
+        if "probes" in record:
+            self._record = record  # Probe vectors vary a little from run to run, and a fingerprint must not.
 
-    def _difference(self, record: dict[str, Any]) -> str | None:
-        if "identity" in record:
-            if not self.identity:
-                return "that one was given by name or folder"
-            names = sorted((self.identity.keys() | record["identity"].keys()) - {"revision"})
-            changed = [name for name in names if self.identity.get(name) != record["identity"].get(name)]
-            return (
-                f"they differ in {' and '.join(changed).replace('digest', 'their files')}"
-                if changed
-                else None
-            )
-        found, expected = self._probe(), np.array(record["probes"])
-        if found.shape != expected.shape:
-            return f"it is {found.shape[1]} wide, not {expected.shape[1]}"
-        if np.linalg.norm(found - expected, axis=1).max() > _MOST_PROBE_DISTANCE:
+    def _call_encoder(self, texts: list[str], role: Role) -> Any:
+        # Tokenizers and web services refuse lone surrogates, so those become question marks.
+        valid_texts = [text.encode("utf-8", "replace").decode() for text in texts]
+        if role == "query":
+            return self._encoder.encode_queries(valid_texts)
+        return self._encoder.encode_documents(valid_texts)
+
+    def _to_array(self, rows: Any, text_count: int) -> Floats:
+        """Return the encoder's output as a (text_count, width) array, refusing any other shape."""
+        row_widths = {len(row) for row in rows}
+        expected_width = self._width or max([1, *row_widths])
+        if len(row_widths) == 1:
+            vectors = np.asarray(rows, dtype=np.float32)
+            if vectors.shape == (text_count, expected_width):
+                return vectors
+        listed_widths = " and ".join(map(str, row_widths))
+        raise EncoderError(
+            f"The encoder {self.name} returned {len(rows)} rows of width {listed_widths}; "
+            f"expected {text_count} rows of {expected_width} numbers."
+        )
+
+    def _identity_difference(self, saved: dict[str, str]) -> str | None:
+        """Say how this encoder's identity differs from a saved one, or return None if it doesn't."""
+        if not self.identity:
+            return "that one was given by name or folder"
+        # Two revisions with the same files give the same vectors.
+        keys = (self.identity.keys() | saved.keys()) - {"revision"}
+        changed = [key for key in sorted(keys) if self.identity.get(key) != saved.get(key)]
+        if not changed:
+            return None
+        return "they differ in " + " and ".join(changed).replace("digest", "their files")
+
+    def _probe_difference(self, saved: list[list[float]]) -> str | None:
+        """Say how this encoder's probe vectors differ from saved ones, or return None if they don't."""
+        actual = self._probe()
+        expected = np.array(saved)
+        if actual.shape != expected.shape:
+            return f"it is {actual.shape[1]} wide, not {expected.shape[1]}"
+        if np.linalg.norm(actual - expected, axis=1).max() > _MAX_PROBE_DISTANCE:
             return "it gives other vectors for the same texts"
         return None
 
     def _probe(self) -> Floats:
+        """Return the (3, width) vectors of both probe texts as documents, and of the first as a query."""
         return np.concatenate([self.encode(_PROBES, "document"), self.encode(_PROBES[:1], "query")])
+
+
+def _is_spec_encoder(encoder: object) -> bool:
+    # `isinstance(encoder, SpecEncoder)` would read `runtime`, which loads the model.
+    return {"spec", "identity", "runtime"} <= set(dir(encoder))

@@ -1,4 +1,4 @@
-"""What an encoder is."""
+"""Defines what an object must have to serve as an encoder."""
 
 from typing import Protocol, runtime_checkable
 
@@ -7,25 +7,45 @@ from numpy.typing import ArrayLike
 
 @runtime_checkable
 class Encoder(Protocol):
-    """Texts in, one row of numbers per text out. Rows have a fixed width and any length."""
+    """Turns texts into vectors. Any object with these two methods is an encoder; it needn't inherit.
 
-    def encode_documents(self, texts: list[str]) -> ArrayLike: ...
+    All vectors, of documents and of queries, must have the same width and hold finite numbers. They are
+    scaled to unit length for you. If threads share the model, the encoder must be thread-safe.
+    """
 
-    def encode_queries(self, texts: list[str]) -> ArrayLike: ...
+    def encode_documents(self, texts: list[str]) -> ArrayLike:
+        """Encode texts that will be searched.
+
+        Args:
+            texts: One or more whole texts, of any length.
+
+        Returns:
+            One row of numbers for each text, in order: an array or nested lists of (len(texts), width).
+        """
+
+    def encode_queries(self, texts: list[str]) -> ArrayLike:
+        """Encode texts to search with. Many encoders treat them just like documents.
+
+        Args:
+            texts: One or more whole texts, of any length.
+
+        Returns:
+            One row of numbers for each text, in order: an array or nested lists of (len(texts), width).
+        """
 
 
 @runtime_checkable
 class SpecEncoder(Encoder, Protocol):
-    """An encoder that a saved model can find again by itself. It is thread-safe and can be pickled."""
+    """Describes an encoder that a saved model can load by itself. It is thread-safe and can be pickled."""
 
     @property
     def spec(self) -> str:
-        """The string that loads this encoder from any working directory."""
+        """Return the string that loads this encoder from any working directory."""
 
     @property
     def identity(self) -> dict[str, str]:
-        """All that decides the vectors: a `digest` of the source files, prompts and the like."""
+        """Return all that decides the vectors: a `digest` of the source files, prompts and the like."""
 
     @property
     def runtime(self) -> str:
-        """What computes the vectors here, such as "numpy". It is no part of the identity."""
+        """Return what computes the vectors here, such as "numpy". It is no part of the identity."""

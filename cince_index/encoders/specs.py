@@ -1,60 +1,123 @@
-"""Presets, and the encoder that a spec string stands for."""
+"""Expands presets, and loads the encoder that a spec names.
+
+A spec is a string that names one encoder: a Hugging Face name, a folder, "use", "use:SOURCE", "laser" or
+"laser:SOURCE". A preset is a name for a list of specs, which may also hold "keywords".
+"""
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cince_index.encoders.protocol import SpecEncoder
+from cince_index.encoders.trained import MANIFEST
 from cince_index.encoders.transformer import TransformerEncoder
 from cince_index.errors import InputError
 
 KEYWORDS = "keywords"
-_MINILM, _E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _DISTILUSE = "sentence-transformers/distiluse-base-multilingual-cased-v2"
+_E5 = "intfloat/e5-small-v2"
 
 PRESETS = {
     "default": [_MINILM, _E5, KEYWORDS],
     "fast": [_MINILM, KEYWORDS],
-    "multilingual": ["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", _DISTILUSE, KEYWORDS],
+    "multilingual": [_MULTILINGUAL_MINILM, _DISTILUSE, KEYWORDS],
     "paper": [_DISTILUSE, "use", "laser"],
 }
 
-Encoders = str | Iterable[Any]  # A preset's name, or specs and encoder objects.
+Encoders = str | Iterable[Any]  # This is a preset or a spec, or a list of presets, specs and objects.
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Holds the parts of a spec.
+
+    Attributes:
+        prefix: "use" or "laser", or "" for a transformer or a trained folder.
+        source: A name, folder or web address, or "" for the official USE or LASER.
+    """
+
+    prefix: str
+    source: str
+
+    @classmethod
+    def parse(cls, spec: str) -> Self:
+        prefix, _, source = spec.partition(":")
+        if prefix in ("use", "laser"):
+            return cls(prefix, source)
+        return cls("", spec)
+
+    @property
+    def folder(self) -> Path | None:
+        """Return the source if it is an absolute path, which is how a saved model records every folder."""
+        path = Path(self.source)
+        return path if path.is_absolute() else None
+
+    def moved_to(self, folder: str) -> str:
+        """Return the spec of the same encoder in another folder."""
+        return f"{self.prefix}:{folder}" if self.prefix else folder
 
 
 def expand(encoders: Encoders) -> list[Any]:
-    """The encoders as a flat list of spec strings and objects, with each preset replaced by its members."""
-    is_one = isinstance(encoders, str) or hasattr(encoders, "encode") or hasattr(encoders, "embed_query")
-    listed = list(encoders) if isinstance(encoders, Iterable) and not is_one else [encoders]
-    listed = [os.path.abspath(item) if isinstance(item, os.PathLike) else item for item in listed]  # noqa: PTH100
-    if not listed or any(isinstance(item, str) and not item.strip() for item in listed):
+    """Return the encoders as a flat list of strings and objects, with each preset replaced by its members."""
+    sources = _as_list(encoders)
+    has_blank = any(isinstance(source, str) and not source.strip() for source in sources)
+    if not sources or has_blank:
         raise InputError(f"Name at least one encoder, or a preset: {', '.join(PRESETS)}.")
-    return [
-        member
-        for item in listed
-        for member in (PRESETS.get(item, [item]) if isinstance(item, str) else [item])
-    ]
+
+    expanded: list[Any] = []
+    for source in sources:
+        if isinstance(source, os.PathLike):
+            # Unlike `Path.resolve`, this keeps symbolic links, whose names can decide a model's prompts.
+            expanded.append(os.path.abspath(source))  # noqa: PTH100
+        elif isinstance(source, str) and source in PRESETS:
+            expanded.extend(PRESETS[source])
+        else:
+            expanded.append(source)
+    return expanded
 
 
-def load_encoder(spec: str, *, device: str | None = None, like: dict[str, str] | None = None) -> SpecEncoder:
-    """`like` is the identity that a saved model recorded: its prompts and its revision are used again."""
-    kind, _, source = spec.partition(":")
-    if kind == "use":
+def load_encoder(
+    spec: str, *, device: str | None = None, saved_identity: dict[str, str] | None = None
+) -> SpecEncoder:
+    """Return the encoder that a spec names, with the prompts and revision of `saved_identity` if given."""
+    # Each kind of encoder needs packages that are slow to import, so only the one in use is imported.
+    parsed = Spec.parse(spec)
+    if parsed.prefix == "use":
         from cince_index.encoders.paper.use import UseEncoder
 
-        return UseEncoder(source or None)
-    if kind == "laser":
+        return UseEncoder(parsed.source or None)
+    if parsed.prefix == "laser":
         from cince_index.encoders.paper.laser import LaserEncoder
 
-        return LaserEncoder(source or None, device=device)
-    if (Path(spec).expanduser() / "cince_encoder.json").is_file():
+        return LaserEncoder(parsed.source or None, device=device)
+    folder = Path(spec).expanduser()
+    if (folder / MANIFEST).is_file():
         from cince_index.encoders.trained.folder import load_trained
 
-        return load_trained(Path(spec).expanduser())
-    like = like or {}
-    options: dict[str, Any] = {name: like.get(name) for name in ("query_prompt", "document_prompt")}
-    encoder = TransformerEncoder(spec, device=device, **options)
-    if "revision" in like and encoder.identity["digest"] != like["digest"]:
-        return TransformerEncoder(spec, device=device, revision=like["revision"], **options)
+        return load_trained(folder)
+    return _load_transformer(spec, device, saved_identity or {})
+
+
+def _as_list(encoders: Encoders) -> list[Any]:
+    # A string, a SentenceTransformer and LangChain's Embeddings can be iterated, but each is one encoder.
+    is_one_encoder = hasattr(encoders, "encode") or hasattr(encoders, "embed_query")
+    if is_one_encoder or not isinstance(encoders, Iterable):
+        return [encoders]
+    return list(encoders)
+
+
+def _load_transformer(spec: str, device: str | None, saved_identity: dict[str, str]) -> TransformerEncoder:
+    options: dict[str, Any] = {
+        "device": device,
+        "query_prompt": saved_identity.get("query_prompt"),
+        "document_prompt": saved_identity.get("document_prompt"),
+    }
+    # The current revision comes first: it may be cached already, and any with the same files will do.
+    encoder = TransformerEncoder(spec, **options)
+    if "revision" in saved_identity and encoder.identity["digest"] != saved_identity["digest"]:
+        return TransformerEncoder(spec, revision=saved_identity["revision"], **options)
     return encoder

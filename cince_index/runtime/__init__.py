@@ -1,1 +1,1 @@
-"""Turns a model's files into arrays: the hub, conversion, ONNX Runtime, torch and windows."""
+"""Turns a model's files into arrays, with ONNX Runtime or torch. Start reading at `loading.py`."""

@@ -1,4 +1,7 @@
-"""`python -m cince_index.runtime.convert SOURCE TARGET PRECISION POOLING`: export to ONNX, and check."""
+"""Exports a model to ONNX through torch, and checks that its vectors stay the same.
+
+`onnx_cache` runs this as `python -m cince_index.runtime.convert SOURCE TARGET PRECISION POOLING`.
+"""
 
 import json
 import sys
@@ -14,12 +17,12 @@ from onnxruntime.transformers.optimizer import optimize_model
 from sentence_transformers import SentenceTransformer
 from transformers import AttentionInterface
 
-from cince_index.arrays import unit
-from cince_index.files import files_digest
-from cince_index.runtime.hub import prompts
-from cince_index.runtime.onnx_runtime import GRAPH, TOKENIZER, VERDICT, NotConverted, OnnxRuntime
+from cince_index.arrays import Floats, unit
+from cince_index.runtime.hub import first_line, prompts
+from cince_index.runtime.loading import Runtime
+from cince_index.runtime.onnx_cache import VERDICT, ConversionError, Verdict, converted_digest
+from cince_index.runtime.onnx_runtime import GRAPH, TOKENIZER, OnnxRuntime
 from cince_index.runtime.torch_runtime import TorchRuntime, load_model, plain_tokenizer
-from cince_index.texts import Role
 
 _SENTENCES = [
     "How do I reset a forgotten password?",
@@ -30,12 +33,14 @@ _SENTENCES = [
     "cheap flights",
 ]
 _PROBES = [*_SENTENCES, " ".join(_SENTENCES * 8)]
-# Plain, and centred: some models put all texts close together, where any two vectors would pass.
-_LEAST_COSINES = {"float32": (0.9999, 0.999), "int8": (0.96, 0.9)}
+# The lowest cosines that pass, as they are and after centring. Centring matters because some models put all
+# texts close together, where any two vectors would pass.
+_MIN_COSINES = {"float32": (0.9999, 0.999), "int8": (0.96, 0.9)}
+_MAX_REFUSAL_CHARACTERS = 200
 
 
 class _FusedAttention(torch.autograd.Function):
-    """Attention over (1, tokens, width) inputs that exports as ONNX Runtime's single operator."""
+    """Computes attention over (1, tokens, width) inputs, and exports as one ONNX Runtime operator."""
 
     @staticmethod
     def forward(_: Any, query: Any, key: Any, value: Any, heads: int, scale: float) -> Any:
@@ -51,12 +56,15 @@ class _FusedAttention(torch.autograd.Function):
 
 def _attention(_: Any, query: Any, key: Any, value: Any, mask: Any, scaling: float, **__: Any) -> Any:
     # One text a call has no padding to mask. A model that needs its mask for more fails the check.
-    heads, width = int(query.shape[1]), int(query.shape[3])
+    heads = int(query.shape[1])
+    width = int(query.shape[3])
     flat = (part.transpose(1, 2).reshape(1, -1, heads * width) for part in (query, key, value))
     return _FusedAttention.apply(*flat, heads, scaling), None  # type: ignore[no-untyped-call]
 
 
 class _OneText(torch.nn.Module):
+    """Maps the (1, tokens) ids of one text to its (1, width) vector."""
+
     def __init__(self, model: SentenceTransformer) -> None:
         super().__init__()
         self.model = model
@@ -66,6 +74,7 @@ class _OneText(torch.nn.Module):
 
 
 def _export(model: SentenceTransformer, target: Path) -> None:
+    """Write the model's float32 graph and its tokenizer into `target`."""
     tokenizer = plain_tokenizer(model)
     tokenizer.save(str(target / TOKENIZER))
     AttentionInterface.register("onnx_fused", _attention)
@@ -84,7 +93,9 @@ def _export(model: SentenceTransformer, target: Path) -> None:
         dynamo=False,
     )
     fusions = FusionOptions("bert")
-    fusions.enable_skip_layer_norm = fusions.enable_attention = fusions.enable_embed_layer_norm = False
+    fusions.enable_skip_layer_norm = False
+    fusions.enable_attention = False
+    fusions.enable_embed_layer_norm = False
     optimize_model(graph, opt_level=0, optimization_options=fusions).save_model_to_file(graph)
 
 
@@ -99,31 +110,39 @@ def _quantise(graph: Path) -> None:
     )
 
 
-def _convert(model: SentenceTransformer, target: Path, precision: str) -> dict[str, object]:
-    roles: list[Role] = ["query", "document"]
-    cases = list(zip(roles, prompts("", model.prompts), strict=True))
-    original = TorchRuntime(model)
-    expected = np.concatenate([original.encode(_PROBES, role, prompt) for role, prompt in cases])
+def _probe_vectors(runtime: Runtime, model: SentenceTransformer) -> Floats:
+    """Return the vectors of the probe texts as queries, and then as documents."""
+    query_prompt, document_prompt = prompts("", model.prompts)
+    queries = runtime.encode(_PROBES, "query", query_prompt)
+    documents = runtime.encode(_PROBES, "document", document_prompt)
+    return np.concatenate([queries, documents])
+
+
+def _check(model: SentenceTransformer, target: Path, window: int, precision: str, expected: Floats) -> None:
+    """Raise ConversionError unless the graph in `target` gives nearly the `expected` probe vectors."""
+    actual = _probe_vectors(OnnxRuntime(target, window, precision), model)
+    mean = expected.mean(axis=0)
+    cosine = (actual * expected).sum(axis=1).min()
+    centred = (unit(actual - mean) * unit(expected - mean)).sum(axis=1).min()
+    min_cosine, min_centred = _MIN_COSINES[precision]
+    if not (cosine >= min_cosine and centred >= min_centred):
+        raise ConversionError(f"converted vectors differ: cosine {cosine:.4f}, {centred:.4f} when centred")
+
+
+def _convert(model: SentenceTransformer, target: Path, precision: str) -> Verdict:
+    expected = _probe_vectors(TorchRuntime(model), model)
     _export(model, target)
-    window, mean = int(model.max_seq_length or 0), expected.mean(axis=0)
-
-    def check(precision: str) -> None:
-        runtime = OnnxRuntime(target, window, precision)
-        found = np.concatenate([runtime.encode(_PROBES, role, prompt) for role, prompt in cases])
-        cosine = (found * expected).sum(axis=1).min()
-        centred = (unit(found - mean) * unit(expected - mean)).sum(axis=1).min()
-        least, least_centred = _LEAST_COSINES[precision]
-        if not (cosine >= least and centred >= least_centred):
-            raise NotConverted(f"converted vectors differ: cosine {cosine:.4f}, {centred:.4f} when centred")
-
-    check("float32")  # The room that int8's rounding needs would also hide a wrong export.
+    window = int(model.max_seq_length or 0)
+    # Check before quantising too: the tolerance that int8's rounding needs would hide a wrong export.
+    _check(model, target, window, "float32", expected)
     if precision == "int8":
         _quantise(target / GRAPH)
-        check("int8")
-    return {"window": window, "digest": files_digest([target / GRAPH, target / TOKENIZER])}
+        _check(model, target, window, "int8", expected)
+    return {"window": window, "digest": converted_digest(target)}
 
 
 def main(source: Path, target: Path, precision: str, pooling: str) -> None:
+    """Make the folder `target`, with a verdict and, unless that is a refusal, the converted model."""
     model = load_model(source, "cpu", pooling)
     target.mkdir()
     try:
@@ -133,7 +152,8 @@ def main(source: Path, target: Path, precision: str, pooling: str) -> None:
     except Exception as error:
         for file in target.iterdir():
             file.unlink()
-        verdict = {"refusal": str(error).strip().partition("\n")[0][:200] or type(error).__name__}
+        reason = first_line(error) or type(error).__name__
+        verdict = {"refusal": reason[:_MAX_REFUSAL_CHARACTERS]}
     (target / VERDICT).write_text(json.dumps(verdict))
 
 

@@ -1,11 +1,10 @@
-"""The source files of a sentence-transformers model, found without importing torch."""
+"""Downloads and inspects the files of a sentence-transformers model, without importing torch."""
 
 import io
 import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,12 +12,13 @@ from cince_index.errors import EncoderError
 from cince_index.files import files_digest
 from cince_index.progress import report
 
-_DOWNLOADS = ["*.json", "*.txt", "*.model", "*.safetensors"]
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
-_WEIGHTED_MODULES = ("Transformer", "Dense", "StaticEmbedding")
-_SETTINGS = ["modules.json", "config.json", "sentence_bert_config.json", "tokenizer_config.json"]
+_WANTED_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_OTHER_RUNTIMES_FILES = ["onnx/*", "openvino/*"]
+_SETTINGS_FILES = ["modules.json", "config.json", "sentence_bert_config.json", "tokenizer_config.json"]
+_TORCH_WEIGHTS = "pytorch_model*.bin"  # Older models have these in place of safetensors.
+_MODULES_WITH_WEIGHTS = ("Transformer", "Dense", "StaticEmbedding")
 
-# Families that were trained with prompts which their configuration doesn't declare: query, document.
+# These families were trained with (query, document) prompts that their configuration doesn't declare.
 _UNDECLARED_PROMPTS = {
     r"(?<![a-z0-9])e5[-_](small|base|large)(?![-_]instruct)": ("query: ", "passage: "),
     r"(?<![a-z0-9])bge[-_](small|base|large)[-_]en": (
@@ -29,89 +29,136 @@ _UNDECLARED_PROMPTS = {
 
 
 def model_folder(name: str, revision: str | None = None) -> Path:
-    """The snapshot of a Hugging Face model. One that is already cached costs no request."""
-    from huggingface_hub import get_cached_repo_tree, snapshot_download
-    from tqdm import tqdm
-
-    fetch = partial(snapshot_download, name, revision=revision, ignore_patterns=_OTHER_RUNTIMES)
-    with suppress(Exception):
-        folder = Path(str(fetch(allow_patterns=_DOWNLOADS, local_files_only=True)))
-        # Without a listing, the snapshot may be the part of the model that plain transformers fetched.
-        if not _lacking_weights(folder) and (
-            (folder / "modules.json").exists() or get_cached_repo_tree(name)
-        ):
+    """Return the snapshot folder of a Hugging Face model. One that is already cached costs no request."""
+    with suppress(Exception):  # Whatever is wrong with the cache, a download may mend it.
+        folder = _snapshot(name, revision, _WANTED_FILES, local_files_only=True)
+        if _is_complete(name, folder):
             return folder
-
-    class Silent(tqdm):  # type: ignore[misc, type-arg, unused-ignore]
-        def __init__(self, *args: object, **kwargs: object) -> None:
-            super().__init__(*args, **{**kwargs, "file": io.StringIO()})
 
     report(f"Downloading {name}", 0)
     try:
-        folder = Path(str(fetch(allow_patterns=_DOWNLOADS, tqdm_class=Silent)))
-        if older := [str(PurePosixPath(path, "pytorch_model*.bin")) for path in _lacking_weights(folder)]:
-            fetch(allow_patterns=older, tqdm_class=Silent)
+        return _download(name, revision)
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
         raise EncoderError(
-            f"Can't get the model {name!r} from Hugging Face ({cause}). "
+            f"Can't get the model {name!r} from Hugging Face ({first_line(error)}). "
             "Check its name and your connection, or pass a folder that holds it."
         ) from error
-    return folder
 
 
 def source_digest(folder: Path) -> str:
-    """A digest of the files that decide a model's vectors, whatever else lies in its folder."""
+    """Return a digest of the files that decide a model's vectors, whatever else lies in its folder."""
     modules = _modules(folder)
     if any(module["type"].endswith(("Router", "Asym")) for module in modules):
         raise EncoderError(
             f"The model in {folder} has a Router, whose files can't be checked on loading. "
             "In Python, pass it as a SentenceTransformer."
         )
-    parts = sorted({folder, *(folder / module["path"] for module in modules)})
-    if not any(_weights(part) for part in parts):
+    module_folders = sorted({folder} | {folder / module["path"] for module in modules})
+    if not any(_weight_files(module_folder) for module_folder in module_folders):
         raise EncoderError(f"{folder} holds no model weights. Pass a sentence-transformers model's folder.")
     files = []
-    for part in parts:
-        vocabulary = "tokenizer.json" if (part / "tokenizer.json").exists() else "vocab.txt"
-        files += [part / name for name in [*_SETTINGS, vocabulary] if (part / name).exists()]
-        files += _weights(part)
+    for module_folder in module_folders:
+        files += _settings_files(module_folder)
+        files += _weight_files(module_folder)
     return files_digest(files)
 
 
 def folder_prompts(name: str, folder: Path) -> tuple[str, str]:
-    """A model's query and document prompts. A copy under another name is known by its card's title."""
-    declared = (_read_json(folder / "config_sentence_transformers.json") or {}).get("prompts") or {}
-    card = folder / "README.md"
-    title = re.search(r"^#+ .*", card.read_text("utf-8", "replace"), re.MULTILINE) if card.exists() else None
-    return prompts(f"{Path(name).name} {title[0] if title else ''}", declared)
+    """Return the query and document prompts of the model in a folder."""
+    config = _read_json(folder / "config_sentence_transformers.json") or {}
+    # A copy under another name is still recognised by the title of its model card.
+    description = f"{Path(name).name} {_card_title(folder)}"
+    return prompts(description, config.get("prompts") or {})
 
 
 def prompts(name: str, declared: Mapping[str, str | None]) -> tuple[str, str]:
+    """Return the query and document prompts that a model declares, or else those of its family."""
     query = declared.get("query") or ""
     document = declared.get("document") or declared.get("passage") or declared.get("corpus") or ""
-    if not (query or document):
-        for family, known in _UNDECLARED_PROMPTS.items():
-            if re.search(family, name.lower()):
-                return known
-    return query, document
+    if query or document:
+        return query, document
+    for pattern, family_prompts in _UNDECLARED_PROMPTS.items():
+        if re.search(pattern, name.lower()):
+            return family_prompts
+    return "", ""
+
+
+def first_line(error: Exception) -> str:
+    """Return the first line of an error's message. Those of Hugging Face and torch run to many lines."""
+    return str(error).strip().partition("\n")[0]
+
+
+def _snapshot(name: str, revision: str | None, patterns: list[str], **options: Any) -> Path:
+    from huggingface_hub import snapshot_download
+
+    folder = snapshot_download(
+        name, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES_FILES, **options
+    )
+    return Path(str(folder))
+
+
+def _is_complete(name: str, snapshot: Path) -> bool:
+    """Return whether a cached snapshot has all the modules of the model, with their weights."""
+    from huggingface_hub import get_cached_repo_tree
+
+    if _modules_without_weights(snapshot):
+        return False
+    # Without either listing, the snapshot may be just the part that plain transformers fetched.
+    return (snapshot / "modules.json").exists() or bool(get_cached_repo_tree(name))
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """Download a model silently, with torch's weight files only for modules that have no safetensors."""
+    from tqdm import tqdm
+
+    class SilentBar(tqdm):  # type: ignore[misc, type-arg, unused-ignore]
+        def __init__(self, *args: object, **options: object) -> None:
+            options["file"] = io.StringIO()
+            super().__init__(*args, **options)
+
+    folder = _snapshot(name, revision, _WANTED_FILES, tqdm_class=SilentBar)
+    torch_weights = [str(PurePosixPath(path, _TORCH_WEIGHTS)) for path in _modules_without_weights(folder)]
+    if torch_weights:
+        _snapshot(name, revision, torch_weights, tqdm_class=SilentBar)
+    return folder
 
 
 def _modules(folder: Path) -> list[dict[str, str]]:
+    """Return the `path` and `type` of each module. A plain transformers model is a single one."""
     return _read_json(folder / "modules.json") or [{"path": "", "type": "Transformer"}]
 
 
-def _lacking_weights(folder: Path) -> list[str]:
-    weighted = (module for module in _modules(folder) if module["type"].endswith(_WEIGHTED_MODULES))
-    return [module["path"] for module in weighted if not _weights(folder / module["path"])]
+def _modules_without_weights(folder: Path) -> list[str]:
+    """Return the relative paths of the modules that need weights and have none in `folder`."""
+    paths = [module["path"] for module in _modules(folder) if module["type"].endswith(_MODULES_WITH_WEIGHTS)]
+    return [path for path in paths if not _weight_files(folder / path)]
 
 
-def _weights(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.safetensors")) or sorted(folder.glob(_TORCH_WEIGHTS))
+
+
+def _settings_files(folder: Path) -> list[Path]:
+    """Return a module's configuration and vocabulary files, in a fixed order."""
+    vocabulary = "tokenizer.json" if (folder / "tokenizer.json").exists() else "vocab.txt"
+    paths = [folder / name for name in [*_SETTINGS_FILES, vocabulary]]
+    return [path for path in paths if path.exists()]
+
+
+def _card_title(folder: Path) -> str:
+    """Return the first heading of the model card, or "" if there is none."""
+    card = folder / "README.md"
+    if not card.exists():
+        return ""
+    heading = re.search(r"^#+ .*", card.read_text("utf-8", "replace"), re.MULTILINE)
+    return heading[0] if heading else ""
 
 
 def _read_json(path: Path) -> Any:
+    """Return the value in a JSON file, or None if there is no such file."""
+    if not path.exists():
+        return None
     try:
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return json.loads(path.read_bytes())
     except ValueError as error:
         raise EncoderError(f"{path} is damaged ({error}). Get the model again.") from error

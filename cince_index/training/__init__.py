@@ -1,4 +1,4 @@
-"""Trainers. Each writes a folder that works as an encoder spec."""
+"""Trains encoders. Each trainer writes a folder that can be named wherever an encoder can."""
 
 from cince_index.encoders.trained.cosal import CoSal
 from cince_index.encoders.trained.folder import load_cosal

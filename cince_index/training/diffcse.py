@@ -1,13 +1,10 @@
-"""Train a masked language model into a sentence encoder with DiffCSE, on transformers' Trainer."""
+"""Trains a masked language model into a sentence encoder with DiffCSE (Chuang et al., 2022)."""
 
 import importlib.util
-import json
 import math
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-
-import xxhash
 
 from cince_index.errors import EncoderError, InputError
 from cince_index.files import PathLike
@@ -29,12 +26,36 @@ def train_diffcse(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Path:
-    """Train `base`, a hub name or folder, on plain texts; write a sentence-transformers folder to `out`.
+    """Train a masked language model on plain texts, and write it as a sentence-transformers model.
 
-    `generator` is the frozen masked language model that rewrites tokens: by default a copy of `base`.
-    An interrupted run resumes from its last checkpoint when it is called again with the same arguments.
+    This needs the `train` extra. Checkpoints are kept in a folder beside `out` until training succeeds, so an
+    interrupted run resumes when it is called again with the same arguments.
+
+    Args:
+        texts: The texts to learn from, best thousands of sentences. Long ones are cut into windows.
+        out: The folder to write. It appears whole or not at all.
+        base: The Hugging Face name or the folder of the masked language model to start from.
+        generator: The frozen masked language model that rewrites tokens, which must have the vocabulary of
+            `base`. By default it is a copy of `base`.
+        epochs: The number of passes over the texts, which may be a fraction.
+        batch_size: How many texts the model must tell apart in each step.
+        learning_rate: The rate at the start. It falls linearly to 0.
+        detection_weight: The weight of the loss for detecting rewritten tokens. With 0, this is SimCSE.
+        bfloat16: Whether to train in mixed precision.
+        seed: Seeds the global random generators of Python, NumPy and torch.
+        overwrite: Whether to replace an encoder that is already in `out`. No other folder is ever replaced.
+
+    Returns:
+        The path `out`.
+
+    Raises:
+        InputError: If there are fewer than two different texts, a setting is out of range, training diverges,
+            or `out` is taken.
+        EncoderError: If the extra is missing, or `base` or `generator` can't be loaded or is unsuitable.
+        StorageError: If `out` can't be written.
     """
-    check_positive(epochs=epochs, learning_rate=learning_rate)
+    check_positive("epochs", epochs)
+    check_positive("learning rate", learning_rate)
     check_seed(seed)
     if batch_size < 2:
         raise InputError(
@@ -42,17 +63,16 @@ def train_diffcse(
         )
     if not 0 <= detection_weight < math.inf:
         raise InputError(f"The detection weight must be 0 or more, not {detection_weight}.")
-    # A repeated text would be its own negative.
-    distinct = list(dict.fromkeys(training_texts(texts)))
-    if len(distinct) < 2:
+    distinct_texts = list(dict.fromkeys(training_texts(texts)))  # A repeated text would be its own negative.
+    if len(distinct_texts) < 2:
         raise InputError("Training needs at least two different texts. Put each on a line of its own.")
     if not importlib.util.find_spec("accelerate"):
         raise EncoderError("Training DiffCSE needs an extra: pip install 'cince-index[train]'")
 
     with output_folder(out, overwrite=overwrite) as draft:
-        from cince_index.training.diffcse_run import Recipe, run  # imports torch, which takes seconds
+        from cince_index.training import diffcse_run  # This imports torch, which takes seconds.
 
-        recipe = Recipe(
+        settings = diffcse_run.Settings(
             base=str(base),
             generator=str(generator or base),
             epochs=epochs,
@@ -62,9 +82,7 @@ def train_diffcse(
             bfloat16=bfloat16,
             seed=seed,
         )
-        # Named after all that decides the run, so that no other run ever resumes from it.
-        digest = xxhash.xxh32_hexdigest(json.dumps([recipe, distinct]).encode())
-        checkpoints = Path(f"{Path(out).resolve()}.checkpoints-{digest}")
-        run(recipe, distinct, checkpoints, draft)
+        checkpoints = diffcse_run.checkpoints_folder(out, settings, distinct_texts)
+        diffcse_run.train(settings, distinct_texts, checkpoints, draft)
     shutil.rmtree(checkpoints, ignore_errors=True)
     return Path(out)

@@ -1,15 +1,16 @@
-"""One DiffCSE run on transformers' Trainer, which brings checkpoints, resuming and mixed precision."""
+"""Runs DiffCSE on transformers' Trainer, which brings checkpoints, resuming and mixed precision."""
 
+import json
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+import xxhash
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
 from transformers import (
     AutoModelForMaskedLM,
-    AutoTokenizer,
     DataCollatorWithPadding,
     PrinterCallback,
     Trainer,
@@ -18,16 +19,21 @@ from transformers import (
     set_seed,
 )
 
+from cince_index.encoders.trained.lexicon import without_surrogates
 from cince_index.errors import EncoderError, InputError
+from cince_index.files import PathLike
 from cince_index.progress import report
+from cince_index.runtime.quiet import no_progress_bars, no_warnings
 from cince_index.training.diffcse_model import DiffCSE, Generator
-from cince_index.training.pretrained import pretrained, pretrained_model, quietly
+from cince_index.training.pretrained import pretrained_model, pretrained_tokenizer
 
 WINDOW_TOKENS = 32
 CHECKPOINT_STEPS = 200
 
 
-class Recipe(NamedTuple):
+class Settings(NamedTuple):
+    """Holds the options of `train_diffcse` that decide the trained weights."""
+
     base: str
     generator: str
     epochs: float
@@ -38,63 +44,57 @@ class Recipe(NamedTuple):
     seed: int
 
 
-class _Progress(TrainerCallback):
+class _ReportProgress(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         report("Training steps", state.global_step, state.max_steps)
 
 
-def run(recipe: Recipe, texts: list[str], checkpoints: Path, folder: Path) -> None:
-    """Train, from the last whole checkpoint if there is one, and write the encoder into `folder`."""
-    set_seed(recipe.seed)
-    tokenizer = pretrained(AutoTokenizer, recipe.base)
-    if tokenizer.mask_token_id is None:
-        raise EncoderError(f"{recipe.base} has no mask token. Pass a masked language model, such as BERT.")
-    examples = windows(texts, tokenizer)
-    generator = _generator(recipe.generator, tokenizer) if recipe.detection_weight else None
-    model = DiffCSE(pretrained_model(recipe.base), generator, recipe.detection_weight)
+def checkpoints_folder(out: PathLike, settings: Settings, texts: list[str]) -> Path:
+    """Return a folder beside `out`, named after all that decides the run, so that no other resumes it."""
+    digest = xxhash.xxh32_hexdigest(json.dumps([settings, texts]).encode())
+    return Path(f"{Path(out).resolve()}.checkpoints-{digest}")
 
-    on_cpu = not torch.accelerator.is_available()
-    arguments = TrainingArguments(
-        output_dir=str(checkpoints),
-        num_train_epochs=recipe.epochs,
-        per_device_train_batch_size=min(recipe.batch_size, len(examples)),
-        dataloader_drop_last=True,  # BatchNorm and in-batch negatives both need a full batch
-        dataloader_pin_memory=not on_cpu,
-        learning_rate=recipe.learning_rate,
-        bf16=recipe.bfloat16,
-        use_cpu=on_cpu,
-        seed=recipe.seed,
-        save_steps=CHECKPOINT_STEPS,
-        save_total_limit=1,
-        logging_strategy="no",
-        disable_tqdm=True,
-        report_to="none",
+
+def train(settings: Settings, texts: list[str], checkpoints: Path, folder: Path) -> None:
+    """Train, from the last whole checkpoint if there is one, and write the encoder into `folder`."""
+    set_seed(settings.seed)
+    tokenizer = pretrained_tokenizer(settings.base)
+    if tokenizer.mask_token_id is None:
+        raise EncoderError(f"{settings.base} has no mask token. Pass a masked language model, such as BERT.")
+    examples = training_examples(texts, tokenizer)
+    generator = _load_generator(settings.generator, tokenizer) if settings.detection_weight else None
+    model = DiffCSE(pretrained_model(settings.base), generator, settings.detection_weight)
+
+    trainer = Trainer(
+        model=model,
+        args=_training_arguments(settings, len(examples), checkpoints),
+        data_collator=DataCollatorWithPadding(tokenizer),
+        train_dataset=examples,
+        callbacks=[_ReportProgress()],
     )
-    collator = DataCollatorWithPadding(tokenizer)
-    trainer = Trainer(model, arguments, collator, examples, callbacks=[_Progress()])
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
     if not all(weights.isfinite().all() for weights in model.encoder.parameters()):
         raise InputError("Training diverged. Lower the learning rate.")
-    _save(model.encoder, tokenizer, folder)
+    _save_encoder(model.encoder, tokenizer, folder)
 
 
-def windows(texts: list[str], tokenizer: Any) -> list[dict[str, list[int]]]:
-    """The texts as training examples. A long one gives several, so that its end counts too."""
-    cut = tokenizer(
-        [text.encode(errors="ignore").decode() for text in texts],  # tokenizers refuses lone surrogates
+def training_examples(texts: list[str], tokenizer: Any) -> list[dict[str, list[int]]]:
+    """Return one example for each distinct window of the texts, so that the end of a long text counts too."""
+    windows = tokenizer(
+        [without_surrogates(text) for text in texts],
         truncation=True,
         max_length=WINDOW_TOKENS,
         return_overflowing_tokens=True,
     )
     # A last window of just "." recurs, and would be its own negative.
-    distinct = dict.fromkeys(map(tuple, cut["input_ids"]))
-    special = set(tokenizer.all_special_ids)
-    examples = [
-        {"input_ids": list(ids), "special_tokens_mask": [int(token in special) for token in ids]}
-        for ids in distinct
-        if not special.issuperset(ids)
-    ]
+    distinct_windows = dict.fromkeys(tuple(ids) for ids in windows["input_ids"])
+    special_ids = set(tokenizer.all_special_ids)
+    examples = []
+    for ids in distinct_windows:
+        special_tokens_mask = [int(token_id in special_ids) for token_id in ids]
+        if not all(special_tokens_mask):
+            examples.append({"input_ids": list(ids), "special_tokens_mask": special_tokens_mask})
     if len(examples) < 2:
         raise InputError(
             "The base model can't read these texts or tell them apart. Use one for their language."
@@ -102,27 +102,54 @@ def windows(texts: list[str], tokenizer: Any) -> list[dict[str, list[int]]]:
     return examples
 
 
-def _generator(name: str, tokenizer: Any) -> Generator:
-    if pretrained(AutoTokenizer, name).get_vocab() != tokenizer.get_vocab():
+def _training_arguments(settings: Settings, example_count: int, checkpoints: Path) -> TrainingArguments:
+    on_cpu = not torch.accelerator.is_available()
+    return TrainingArguments(
+        output_dir=str(checkpoints),
+        num_train_epochs=settings.epochs,
+        per_device_train_batch_size=min(settings.batch_size, example_count),
+        dataloader_drop_last=True,  # BatchNorm and in-batch negatives both need a full batch.
+        dataloader_pin_memory=not on_cpu,
+        learning_rate=settings.learning_rate,
+        bf16=settings.bfloat16,
+        use_cpu=on_cpu,
+        seed=settings.seed,
+        save_steps=CHECKPOINT_STEPS,
+        save_total_limit=1,
+        logging_strategy="no",
+        disable_tqdm=True,
+        report_to="none",
+    )
+
+
+def _load_generator(name: str, base_tokenizer: Any) -> Generator:
+    if pretrained_tokenizer(name).get_vocab() != base_tokenizer.get_vocab():
         raise EncoderError(
             f"The generator {name} has another vocabulary than the base. Pass one that shares it."
         )
-    cure = "Pass as --generator a masked language model with the same vocabulary."
-    return Generator(pretrained_model(name, AutoModelForMaskedLM, cure=cure), tokenizer.mask_token_id)
+    advice = "Pass as --generator a masked language model with the same vocabulary."
+    model = pretrained_model(name, AutoModelForMaskedLM, advice=advice)
+    return Generator(model, base_tokenizer.mask_token_id)
 
 
 def _last_checkpoint(checkpoints: Path) -> str | None:
+    """Return the folder of the latest whole checkpoint, or None if there is none."""
     # The state file is written last, so a checkpoint that was cut short lacks it or has it empty.
-    whole = [
-        state.parent for state in checkpoints.glob("checkpoint-*/trainer_state.json") if state.stat().st_size
-    ]
-    return str(max(whole, key=lambda path: int(path.name.partition("-")[2]))) if whole else None
+    state_files = checkpoints.glob("checkpoint-*/trainer_state.json")
+    complete = [file.parent for file in state_files if file.stat().st_size > 0]
+    if not complete:
+        return None
+    return str(max(complete, key=lambda folder: int(folder.name.removeprefix("checkpoint-"))))
 
 
-def _save(encoder: Any, tokenizer: Any, folder: Path) -> None:
-    """Write the encoder alone, pooled by its raw first token."""
-    with quietly(), tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as plain:
-        encoder.save_pretrained(plain)
-        tokenizer.save_pretrained(plain)
-        modules = [Transformer(plain), Pooling(encoder.config.hidden_size, "cls")]
+def _save_encoder(encoder: Any, tokenizer: Any, folder: Path) -> None:
+    """Write the encoder alone as a sentence-transformers model, pooled by its raw first token."""
+    with (
+        no_warnings(),
+        no_progress_bars(),
+        tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as scratch,
+    ):
+        encoder.save_pretrained(scratch)
+        tokenizer.save_pretrained(scratch)
+        modules = [Transformer(scratch), Pooling(encoder.config.hidden_size, "cls")]
         SentenceTransformer(modules=modules, device="cpu").save(str(folder), create_model_card=False)

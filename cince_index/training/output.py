@@ -1,4 +1,4 @@
-"""The folder that a trainer writes."""
+"""Writes a trainer's folder whole or not at all, and never over anything but an encoder."""
 
 import shutil
 import uuid
@@ -6,39 +6,42 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cince_index.encoders.trained.folder import MANIFEST
+from cince_index.encoders.trained import MANIFEST
 from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
 
-
-def check_output(out: PathLike, *, overwrite: bool) -> Path:
-    """The absolute path of `out`, if a trainer may write there."""
-    folder = Path(out).resolve()
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        if not any((folder / marker).is_file() for marker in (MANIFEST, "modules.json")):
-            raise InputError(f"{folder} exists and is not an encoder's folder. Choose another place.")
-        if not overwrite:
-            raise InputError(
-                f"{folder} already holds an encoder. Choose another place, or ask to --overwrite."
-            )
-    return folder
+_ENCODER_MARKERS = (MANIFEST, "modules.json")  # The second marks a sentence-transformers folder.
 
 
 @contextmanager
 def output_folder(out: PathLike, *, overwrite: bool) -> Iterator[Path]:
     """Yield an empty folder, which becomes `out` if the block succeeds. An old encoder stays until then."""
-    folder = check_output(out, overwrite=overwrite)
-    old = folder.with_name(f".replaced-{uuid.uuid4().hex}")
+    folder = Path(out).resolve()
+    _check_may_write(folder, overwrite=overwrite)
+    backup = folder.with_name(f".replaced-{uuid.uuid4().hex}")
     try:
         with staged(folder) as draft:
             draft.mkdir()
             yield draft
-            if check_output(folder, overwrite=overwrite).exists():
-                folder.rename(old)
+            _check_may_write(folder, overwrite=overwrite)  # Something may have appeared during training.
+            if folder.exists():
+                folder.rename(backup)
     except BaseException as error:
-        if old.exists():
-            old.rename(folder)
+        if backup.exists():
+            backup.rename(folder)
         if isinstance(error, OSError):
             raise StorageError(f"Can't write {folder} ({error}). Check its permissions and space.") from error
         raise
-    shutil.rmtree(old, ignore_errors=True)
+    shutil.rmtree(backup, ignore_errors=True)
+
+
+def _check_may_write(folder: Path, *, overwrite: bool) -> None:
+    """Raise InputError unless the folder is missing, is empty, or holds an encoder that may be replaced."""
+    if not folder.exists():
+        return
+    if folder.is_dir() and not any(folder.iterdir()):
+        return
+    if not any((folder / marker).is_file() for marker in _ENCODER_MARKERS):
+        raise InputError(f"{folder} exists and is not an encoder's folder. Choose another place.")
+    if not overwrite:
+        raise InputError(f"{folder} already holds an encoder. Choose another place, or ask to --overwrite.")

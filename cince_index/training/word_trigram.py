@@ -1,7 +1,6 @@
-"""Train word + trigram averaging on paraphrases, against the hardest negatives of a mega-batch."""
+"""Trains word + trigram averaging on paraphrases, against the hardest negatives of a mega-batch."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -11,20 +10,16 @@ from scipy.sparse.csgraph import connected_components
 
 from cince_index.arrays import Floats, Ints, unit
 from cince_index.encoders.trained.folder import save_trained
-from cince_index.encoders.trained.word_trigram import SPLITTERS, Vocabulary, WordTrigram, split_words
+from cince_index.encoders.trained.word_trigram import SPLITTERS, WordTrigram, split_words
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.progress import report
-from cince_index.training.checks import check_positive, check_seed, checked_pairs
+from cince_index.training.checks import check_positive_integer, check_seed, checked_pairs
+from cince_index.training.embedding_table import EmbeddingTable
+from cince_index.training.margin_loss import hardest_negatives, margin_gradients
 from cince_index.training.output import output_folder
 
-WIDTH = 300
-BATCH = 100
-MARGIN = 0.4
-LEARNING_RATE = 0.001
-_INITIAL_SPREAD = 0.03
-_MAX_TOKENS = 200_000
-_SIMILARITIES_AT_ONCE = 2**26
+BATCH_SIZE = 100
 
 
 def train_word_trigram(
@@ -37,139 +32,106 @@ def train_word_trigram(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Path:
-    """Train on pairs of texts that mean the same, and write the encoder to the folder `out`.
+    """Learn word and character-trigram vectors from paraphrases, and write an encoder that averages them.
 
-    Each text's negative is the closest unrelated text among `mega_batch` batches of 100 pairs.
+    Args:
+        pairs: Pairs of texts that mean the same.
+        out: The folder to write. It appears whole or not at all.
+        parts: Which vectors to average: "words", "trigrams" or "both". Each part is 300 numbers wide.
+        epochs: The number of passes over the pairs.
+        mega_batch: How many batches of 100 pairs to search for each text's negative, which is the closest
+            text that no chain of pairs links it to.
+        seed: Seeds all that is random. On one machine, the same pairs and seed give the same encoder.
+        overwrite: Whether to replace an encoder that is already in `out`. No other folder is ever replaced.
+
+    Returns:
+        The path `out`.
+
+    Raises:
+        InputError: If a pair isn't two texts, there are no two unrelated pairs, a setting is out of range, or
+            `out` is taken.
+        StorageError: If `out` can't be written.
     """
-    check_positive(epochs=epochs, mega_batch=mega_batch, whole=True)
+    check_positive_integer("epochs", epochs)
+    check_positive_integer("mega batch", mega_batch)
     check_seed(seed)
     if parts not in (*SPLITTERS, "both"):
         raise InputError(f"Unknown parts {parts!r}: pass 'words', 'trigrams' or 'both'.")
-    texts, links = _distinct_texts(checked_pairs(pairs))
-    groups = _paraphrase_groups(links, len(texts))
-    random = np.random.default_rng(seed)
+    part_names = list(SPLITTERS) if parts == "both" else [parts]
+    words_by_text, id_pairs = _number_texts(checked_pairs(pairs))
+    groups = _paraphrase_groups(id_pairs, len(words_by_text))
+    rng = np.random.default_rng(seed)
 
     with output_folder(out, overwrite=overwrite) as draft:
-        tables = {part: _Table(part, texts, random) for part in SPLITTERS if parts in (part, "both")}
+        tables = {part: EmbeddingTable(part, words_by_text, rng) for part in part_names}
         done = 0
-        for pool in _pools(links, epochs, mega_batch, random):
-            examples = _with_negatives(list(tables.values()), pool, groups)
-            for start in range(0, len(examples), BATCH):
-                _step(list(tables.values()), examples[start : start + BATCH])
-            done += len(pool)
-            report("Training on pairs", done, epochs * len(links))
-        vocabularies = {part: table.vocabulary for part, table in tables.items()}
-        save_trained(WordTrigram(vocabularies, {part: tables[part].centred() for part in tables}), draft)
+        for mega_batch_pairs in _mega_batches(id_pairs, epochs, mega_batch, rng):
+            _train_on_mega_batch(list(tables.values()), mega_batch_pairs, groups)
+            done += len(mega_batch_pairs)
+            report("Training on pairs", done, epochs * len(id_pairs))
+        model = WordTrigram(
+            vocabularies={part: table.vocabulary for part, table in tables.items()},
+            tables={part: table.centred_vectors() for part, table in tables.items()},
+        )
+        save_trained(model, draft)
     return Path(out)
 
 
-def _distinct_texts(pairs: list[tuple[str, str]]) -> tuple[list[list[str]], Ints]:
-    """The words of each distinct text, and the pairs as (n, 2) numbers of those texts."""
-    numbers: dict[str, int] = {}
-    spellings = (" ".join(split_words(text.lower())) for pair in pairs for text in pair)
-    links = np.array([numbers.setdefault(text, len(numbers)) for text in spellings], dtype=np.int64)
-    return [text.split(" ") for text in numbers], links.reshape(-1, 2)
+def _number_texts(pairs: list[tuple[str, str]]) -> tuple[list[list[str]], Ints]:
+    """Return the words of each distinct text, and the pairs as (len(pairs), 2) ids of those texts."""
+    id_of_text: dict[str, int] = {}
+    ids = []
+    for pair in pairs:
+        for text in pair:
+            normalised = " ".join(split_words(text.lower()))
+            ids.append(id_of_text.setdefault(normalised, len(id_of_text)))
+    words_by_text = [text.split(" ") for text in id_of_text]
+    return words_by_text, np.array(ids, dtype=np.int64).reshape(-1, 2)
 
 
-def _paraphrase_groups(links: Ints, n_texts: int) -> Ints:
-    """A number for each text, shared by texts that pairs link. Those must not be each other's negatives."""
-    graph = sparse.coo_array((np.ones(len(links)), links.T), shape=(n_texts, n_texts))
-    count, groups = connected_components(graph, directed=False)
-    if count < 2:
+def _paraphrase_groups(id_pairs: Ints, text_count: int) -> Ints:
+    """Return each text's group. Texts that pairs link share one, and can't be each other's negatives."""
+    graph = sparse.coo_array((np.ones(len(id_pairs)), id_pairs.T), shape=(text_count, text_count))
+    group_count, groups = connected_components(graph, directed=False)
+    if group_count < 2:
         raise InputError("Training needs at least two pairs that are not linked by a shared text. Add pairs.")
     return np.asarray(groups, dtype=np.int64)
 
 
-def _pools(links: Ints, epochs: int, mega_batch: int, random: np.random.Generator) -> Iterator[Ints]:
-    """The shuffled pairs of every epoch, in equal pools: a small last one would have only easy negatives."""
+def _mega_batches(id_pairs: Ints, epochs: int, mega_batch: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Yield each epoch's shuffled pairs in equal parts: a small last one would have only easy negatives."""
+    per_epoch = math.ceil(len(id_pairs) / (BATCH_SIZE * mega_batch))
     for _ in range(epochs):
-        yield from np.array_split(random.permutation(links), math.ceil(len(links) / (BATCH * mega_batch)))
+        yield from np.array_split(rng.permutation(id_pairs), per_epoch)
 
 
-class _Table:
-    """The vectors of words or of trigrams, with an Adam that visits only the rows in a batch."""
-
-    def __init__(self, part: str, texts: list[list[str]], random: np.random.Generator) -> None:
-        split = SPLITTERS[part]
-        counts = Counter(token for words in texts for token in split(words))
-        self.vocabulary = Vocabulary.of([token for token, _ in counts.most_common(_MAX_TOKENS)])
-        shape = len(self.vocabulary) + Vocabulary.SPARE_ROWS, WIDTH
-        self.vectors = random.standard_normal(shape, dtype=np.float32) * _INITIAL_SPREAD
-        self._mean, self._square = np.zeros((2, *shape), dtype=np.float32)
-        self._steps = 0
-
-        lengths = np.array([len(split(words)) for words in texts])
-        rows = np.fromiter((self.vocabulary[token] for words in texts for token in split(words)), np.int32)
-        shares = np.repeat((1 / lengths).astype(np.float32), lengths)
-        # (texts, rows), such that `bags @ vectors` is each text's mean.
-        self.bags = sparse.csr_array((shares, rows, np.r_[0, lengths.cumsum()]), (len(texts), shape[0]))
-
-    def descend(self, texts: Ints, gradients: Floats) -> None:
-        """One step, from the gradients (n, WIDTH) of these texts' means."""
-        by_row = self.bags[texts].T.tocsr()
-        used = np.flatnonzero(np.diff(by_row.indptr))
-        self._steps += 1
-        rate = LEARNING_RATE * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
-        row_gradients = by_row[used] @ gradients
-        for start in range(0, len(used), 128):  # few enough rows to stay in the processor's cache
-            rows, gradient = used[start : start + 128], row_gradients[start : start + 128]
-            self._mean[rows] = mean = 0.9 * self._mean[rows] + 0.1 * gradient
-            self._square[rows] = square = 0.999 * self._square[rows] + 0.001 * gradient * gradient
-            self.vectors[rows] -= rate * mean / (np.sqrt(square) + 1e-8)
-
-    def centred(self) -> Floats:
-        """The vectors, shifted so that the training texts' means lie around zero, as the loss saw them."""
-        return np.asarray(self.vectors - self.bags.mean(axis=0) @ self.vectors, dtype=np.float32)
+def _train_on_mega_batch(tables: list[EmbeddingTable], id_pairs: Ints, groups: Ints) -> None:
+    """Find each text's hardest negative among these pairs, and take a step for each batch of them."""
+    text_ids = id_pairs.ravel()
+    if len(np.unique(groups[text_ids])) < 2:
+        return  # All these texts are paraphrases of each other, so none can be a negative.
+    closest = hardest_negatives(unit(_centred_means(tables, text_ids)), groups[text_ids])
+    negative_ids = text_ids[closest].reshape(-1, 2)
+    examples = np.hstack([id_pairs, negative_ids])
+    for start in range(0, len(examples), BATCH_SIZE):
+        _step(tables, examples[start : start + BATCH_SIZE])
 
 
-def _centred_means(tables: list[_Table], texts: Ints) -> Floats:
-    """While negatives are closer than paraphrases, the loss falls fastest by giving all texts one direction.
+def _step(tables: list[EmbeddingTable], examples: Ints) -> None:
+    """Update the tables from (n, 4) text ids: two paraphrases, and then the negative of each."""
+    text_ids = examples.ravel()
+    vectors = _centred_means(tables, text_ids).reshape(*examples.shape, -1)
+    gradients = margin_gradients(vectors).reshape(len(text_ids), -1)
+    gradients -= gradients.mean(axis=0)  # Go back through the centring.
+    for table, table_gradients in zip(tables, np.hsplit(gradients, len(tables)), strict=True):
+        table.step(text_ids, table_gradients)
 
-    Centring shuts that way out. Without it, loose pairs or a short run end with all cosines near 1.
+
+def _centred_means(tables: list[EmbeddingTable], text_ids: Ints) -> Floats:
+    """Return the texts' means from all tables side by side, centred on zero.
+
+    While negatives are closer than paraphrases, the loss falls fastest by giving all texts one direction.
+    Centring prevents that. Without it, loose pairs or a short run end with all cosines near 1.
     """
-    means = np.hstack([table.bags[texts] @ table.vectors for table in tables])
+    means = np.hstack([table.means(text_ids) for table in tables])
     return np.asarray(means - means.mean(axis=0))
-
-
-def _with_negatives(tables: list[_Table], pairs: Ints, groups: Ints) -> Ints:
-    """(n, 4): each pair, then each side's closest text of another group. Empty if the pool is one group."""
-    texts = pairs.ravel()
-    if len(np.unique(groups[texts])) < 2:
-        return np.zeros((0, 4), dtype=np.int64)
-    closest = hardest_negatives(unit(_centred_means(tables, texts)), groups[texts])
-    return np.hstack([pairs, texts[closest].reshape(-1, 2)])
-
-
-def hardest_negatives(vectors: Floats, groups: Ints) -> Ints:
-    """For each of the unit vectors, the row of the closest one in another group."""
-    closest = np.empty(len(vectors), dtype=np.int64)
-    block = max(1, _SIMILARITIES_AT_ONCE // len(vectors))
-    for start in range(0, len(vectors), block):
-        rows = slice(start, start + block)
-        cosines = vectors[rows] @ vectors.T
-        cosines[groups[rows, None] == groups] = -np.inf
-        closest[rows] = cosines.argmax(axis=1)
-    return closest
-
-
-def _step(tables: list[_Table], examples: Ints) -> None:
-    texts = examples.ravel()
-    means = _centred_means(tables, texts).reshape(len(examples), 4, -1)
-    gradients = margin_gradients(means).reshape(len(texts), -1)
-    gradients -= gradients.mean(axis=0)  # back through the centring
-    for table, columns in zip(tables, np.hsplit(gradients, len(tables)), strict=True):
-        table.descend(texts, columns)
-
-
-def margin_gradients(means: Floats) -> Floats:
-    """The gradient of the summed margin loss. Both are (n, 4, width): two paraphrases, then their negatives.
-
-    The loss of each side is `max(0, MARGIN - cos(side, other side) + cos(side, its negative))`.
-    """
-    directions = unit(means)
-    sides, partners, negatives = directions[:, :2], directions[:, 1::-1], directions[:, 2:]
-    violated = MARGIN + (sides * (negatives - partners)).sum(axis=2, keepdims=True) > 0
-    pulls = violated * sides
-    gradients = np.concatenate([violated * (negatives - partners) - pulls[:, ::-1], pulls], axis=1)
-    across = gradients - directions * (gradients * directions).sum(axis=2, keepdims=True)
-    return np.asarray(across / (np.linalg.norm(means, axis=2, keepdims=True) + 1e-9), dtype=np.float32)

@@ -9,8 +9,10 @@ import threading
 import time
 from fnmatch import fnmatch
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
@@ -18,14 +20,16 @@ from sentence_transformers.sentence_transformer.modules import BoW, Dense, Pooli
 
 from cince_index import CinceModel, EncoderError, EncoderSet, TransformerEncoder
 from cince_index.encoders import transformer
-from cince_index.encoders.scripts import knows_only_latin
-from cince_index.encoders.specs import PRESETS
+from cince_index.encoders.specs import PRESETS, Spec
+from cince_index.encoders.writing_systems import knows_only_latin
 from cince_index.parallel import Lock, usable_cores
 from cince_index.runtime import convert, hub
+from cince_index.runtime.onnx_cache import read_verdict
 from cince_index.runtime.torch_runtime import plain_tokenizer
 from cince_index.runtime.windows import encode_windows
 
-MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+E5 = "intfloat/e5-small-v2"
 
 
 @pytest.fixture(scope="module")
@@ -123,11 +127,9 @@ def test_processes_that_start_together_convert_once_and_then_need_no_torch(tmp_p
     [graph] = (tmp_path / "cache").rglob("model.onnx")
     assert not list((tmp_path / "cache").rglob(".partial-*"))
 
-    from cince_index.runtime.onnx_runtime import _verdict
-
-    assert _verdict(graph.parent)
+    assert read_verdict(graph.parent)
     graph.write_bytes(graph.read_bytes()[:-100])
-    assert _verdict(graph.parent) is None  # So a damaged conversion is made again.
+    assert read_verdict(graph.parent) is None  # So a damaged conversion is made again.
 
 
 def test_a_model_whose_conversion_gives_other_vectors_runs_in_torch(tmp_path, monkeypatch):
@@ -215,8 +217,8 @@ def test_every_module_s_weights_are_fetched_and_only_once(tmp_path, monkeypatch,
 
 
 def test_documents_go_to_a_gpu_and_queries_stay_unless_a_device_is_chosen(monkeypatch):
-    monkeypatch.setattr(transformer, "_document_device", lambda: "cuda")
-    monkeypatch.setattr(TransformerEncoder, "_on", lambda _, device: type("Runtime", (), {"name": device}))
+    monkeypatch.setattr(transformer, "fastest_device", lambda: "cuda")
+    monkeypatch.setattr(transformer, "shared_runtime", lambda _, device, __: SimpleNamespace(name=device))
     assert TransformerEncoder(MINILM).runtime == "cuda; queries: cpu"
     assert TransformerEncoder(MINILM, device="mps").runtime == "mps"
 
@@ -242,6 +244,48 @@ def test_a_folder_without_a_model_is_named(tmp_path, folder):
     (tmp_path / "empty").mkdir()
     with pytest.raises(EncoderError, match=folder):
         EncoderSet.load([tmp_path / folder])
+
+
+@pytest.mark.parametrize("prefix", ["", "use:", "laser:"])
+def test_a_spec_names_its_folder_and_keeps_its_prefix_when_moved(tmp_path, prefix):
+    spec = Spec.parse(f"{prefix}{tmp_path / 'a:b'}")
+    assert spec.folder == tmp_path / "a:b"
+    assert spec.moved_to("elsewhere") == f"{prefix}elsewhere"
+
+
+@pytest.mark.parametrize("spec", [MINILM, "use", "laser", "use:https://example.invalid/model/4"])
+def test_a_name_or_address_is_no_folder(spec):
+    assert Spec.parse(spec).folder is None
+
+
+def test_views_are_computed_without_keyword_terms(monkeypatch):
+    encoders = EncoderSet.load("fast")
+    texts = ["a cat", "a dog", "a cat"]
+    expected = encoders.encode(texts, "document").views
+
+    monkeypatch.setattr("cince_index.encoders.encoder_set.terms", pytest.fail)
+    np.testing.assert_array_equal(encoders.encode_views(texts, "document"), expected)
+    assert not encoders.encode_views(texts, "document", only=["keywords"]).any()
+    views = encoders.encode_views(texts, "document", known={"a dog": expected[0]})
+    np.testing.assert_array_equal(views, expected[[0, 0, 0]])
+    assert EncoderSet.load("keywords").encode_views(texts, "document").shape == (3, 0)
+
+
+def test_packed_encoders_work_in_another_process_once_their_folder_is_gone(tmp_path):
+    folder = shutil.copytree(hub.model_folder(MINILM), tmp_path / "tuned")
+    encoders = EncoderSet.load([folder, TransformerEncoder(E5, document_prompt="Read: "), "keywords"])
+    texts = ["a cat", "Москва"]
+    expected = encoders.encode_views(texts, "document")
+    job = pickle.dumps((encoders.pack(), texts))
+    shutil.rmtree(folder)
+
+    worker = (
+        "import pickle, sys\n"
+        "unpack, texts = pickle.load(sys.stdin.buffer)\n"
+        "pickle.dump(unpack().encode_views(texts, 'document'), sys.stdout.buffer)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", worker], input=job)
+    np.testing.assert_array_equal(pickle.loads(output), expected)
 
 
 def test_a_scheduler_s_share_of_the_cores_is_respected(monkeypatch):
@@ -270,18 +314,19 @@ def test_a_waiting_thread_gets_the_lock_before_a_looping_one():
 
 
 def test_a_query_does_not_wait_for_a_bulk_job(monkeypatch):
-    encoder, started, release = TransformerEncoder(MINILM, device="cpu"), threading.Event(), threading.Event()
-    runtime = encoder._runtime("query")
-    run = runtime._run
+    encoder = TransformerEncoder(MINILM, device="cpu")
+    started = threading.Event()
+    release = threading.Event()
+    run = onnxruntime.InferenceSession.run
 
-    def stalling(text):
-        if text.startswith("bulk"):
+    def stall_on_long_texts(session, outputs, inputs):
+        if inputs["ids"].size > 20:
             started.set()
             release.wait(60)
-        return run(text)
+        return run(session, outputs, inputs)
 
-    monkeypatch.setattr(runtime, "_run", stalling)
-    bulk = threading.Thread(target=encoder.encode_documents, args=([f"bulk {n}" for n in range(40)],))
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", stall_on_long_texts)
+    bulk = threading.Thread(target=encoder.encode_documents, args=(["bulk " * 30] * 40,))
     bulk.start()
     started.wait()
     encoder.encode_queries(["one query"])

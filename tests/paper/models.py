@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import torch
 
-from cince_index.encoders.paper.download import require
+from cince_index.encoders.paper.extras import require
 from cince_index.encoders.paper.laser import FILES
 from cince_index.errors import EncoderError
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from cince_index import EncoderSet
 from cince_index.encoders.paper.laser import LaserEncoder
 from cince_index.encoders.paper.use import UseEncoder
 from cince_index.encoders.protocol import SpecEncoder
@@ -66,6 +67,17 @@ def test_a_pickled_copy_gives_the_same_vectors_and_refuses_other_weights(request
         shutil.copytree(other / "variables", folder / "variables", dirs_exist_ok=True)
     with pytest.raises(EncoderError, match="other files"):
         pickle.loads(pickled)
+
+
+def test_a_packed_copy_works_once_its_folder_is_gone(kind, folder):
+    encoders = EncoderSet.load(f"{kind}:{folder}")
+    unpack = pickle.loads(pickle.dumps(encoders.pack()))
+    shutil.rmtree(folder)
+    views = unpack().encode_views(SENTENCES, "document")
+    np.testing.assert_array_equal(views, encoders.encode_views(SENTENCES, "document"))
+
+    with pytest.raises(EncoderError, match=f"is gone.*--encoders {kind}:NEW_FOLDER`"):
+        EncoderSet.restore(encoders.record, None, None)
 
 
 @pytest.mark.parametrize("source", ["", "no/such/folder"])

@@ -6,7 +6,7 @@ import torch
 from scipy.spatial.distance import pdist
 
 from cince_index.encoders.paper.laser import FILES, LaserEncoder
-from cince_index.encoders.paper.laser_text import Subwords
+from cince_index.encoders.paper.laser_text import SubwordTokenizer
 from cince_index.errors import EncoderError
 from paper.models import BY_LANGUAGE, SENTENCES, laser_reference, needs, write_laser
 
@@ -62,7 +62,7 @@ def test_a_script_gets_the_steps_of_its_language(laser, reference, language):
 
 def test_cutting_chinese_prints_nothing(laser_folder, capfd, caplog):
     needs("jieba")
-    assert Subwords(laser_folder / FILES[1], laser_folder / FILES[2]).split(BY_LANGUAGE["zh"])
+    assert SubwordTokenizer(laser_folder / FILES[1], laser_folder / FILES[2]).split(BY_LANGUAGE["zh"])
     assert capfd.readouterr() == ("", "")
     assert not caplog.records
 

@@ -23,8 +23,8 @@ def synonyms():
 @pytest.fixture(scope="session")
 def pairs():
     """Three words, and their synonyms."""
-    random = np.random.default_rng(0)
-    chosen = (random.permutation(SYNONYMS)[:3] for _ in range(100))
+    rng = np.random.default_rng(0)
+    chosen = (rng.permutation(SYNONYMS)[:3] for _ in range(100))
     return [(" ".join(words[:, 0]), " ".join(words[:, 1])) for words in chosen]
 
 

@@ -54,8 +54,9 @@ def test_cosal_beats_the_plain_mean_of_the_same_vectors_by_five_points(glove, da
 
 
 def test_salience_and_the_context_aware_cosine_follow_their_definitions(tmp_path):
-    random = np.random.default_rng(0)
-    vectors, counts = unit(random.normal(size=(400, 3)) * [3, 1, 1] + 1), random.integers(1, 9, size=400)
+    rng = np.random.default_rng(0)
+    vectors = unit(rng.normal(size=(400, 3)) * [3, 1, 1] + 1)
+    counts = rng.integers(1, 9, size=400)
     (tmp_path / "v.txt").write_text("".join(f"w{n} {x} {y} {z}\n" for n, (x, y, z) in enumerate(vectors)))
     texts = [f"w{n} " * count for n, count in enumerate(counts)]
     model = load_cosal(train_cosal(texts, tmp_path / "out", vectors=tmp_path / "v.txt"))

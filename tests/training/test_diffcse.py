@@ -123,7 +123,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
 
 def test_all_of_a_long_text_is_trained_on(tokenizer):
     text = " ".join(map(str, range(100)))
-    examples = diffcse_run.windows([text, "🙂"], tokenizer)
+    examples = diffcse_run.training_examples([text, "🙂"], tokenizer)
     assert " ".join(tokenizer.decode(one["input_ids"], skip_special_tokens=True) for one in examples) == text
     assert max(len(one["input_ids"]) for one in examples) == 32
 

@@ -9,7 +9,8 @@ import pytest
 from cince_index import CinceModel, Index
 from cince_index.cli import ingest
 from cince_index.encoders.protocol import SpecEncoder
-from cince_index.encoders.trained.folder import MANIFEST, load_trained
+from cince_index.encoders.trained import MANIFEST
+from cince_index.encoders.trained.folder import load_trained
 from cince_index.errors import EncoderError, InputError, StorageError
 from cince_index.training import load_cosal, train_cosal, train_word_trigram
 from cince_index.training.output import output_folder

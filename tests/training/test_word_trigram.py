@@ -10,7 +10,7 @@ from cince_index.encoders.trained.word_trigram import split_trigrams, split_word
 from cince_index.errors import InputError
 from cince_index.progress import on_progress
 from cince_index.training import train_word_trigram
-from cince_index.training.word_trigram import hardest_negatives, margin_gradients
+from cince_index.training.margin_loss import hardest_negatives, margin_gradients
 
 
 def test_trigrams_run_across_words():
@@ -68,15 +68,15 @@ def test_gradients_are_those_of_the_margin_loss():
 
 @pytest.mark.parametrize("at_once", [4, 1000])
 def test_the_negative_is_the_closest_text_that_is_no_paraphrase(monkeypatch, at_once):
-    monkeypatch.setattr("cince_index.training.word_trigram._SIMILARITIES_AT_ONCE", at_once)
+    monkeypatch.setattr("cince_index.training.margin_loss._SIMILARITIES_AT_ONCE", at_once)
     angles = np.radians([0, 1, 30, 90])
     vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     assert hardest_negatives(vectors, np.array([0, 0, 1, 2])).tolist() == [2, 2, 1, 2]
 
 
 def test_pairs_that_are_hard_to_learn_do_not_give_all_texts_one_direction(tmp_path):
-    random = np.random.default_rng(0)
-    texts = [" ".join(["the of a", *random.choice(list("bcdefghijk"), 4)]) for _ in range(600)]
+    rng = np.random.default_rng(0)
+    texts = [" ".join(["the of a", *rng.choice(list("bcdefghijk"), 4)]) for _ in range(600)]
     out = train_word_trigram(zip(texts[::2], texts[1::2], strict=True), tmp_path / "out", epochs=10)
     vectors = load_trained(out).encode_documents(texts)
     assert (vectors @ vectors.T).mean() < 0.2

@@ -1,1 +1,1 @@
-"""The USE and LASER encoders of the published system, and their downloads."""
+"""Holds the USE and LASER encoders of the published system, and downloads their weights."""

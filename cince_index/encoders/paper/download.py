@@ -1,16 +1,15 @@
-"""Getting what USE and LASER need: optional packages, and weights from a folder or the web."""
+"""Finds the weights of USE and LASER in a folder, or downloads them into the user's cache.
 
-import importlib
+Throughout, `kind` is "use" or "laser", and a location is an absolute folder or a web address.
+"""
+
 import shutil
 import tarfile
 import urllib.request
-import warnings
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path
-from types import ModuleType
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -21,30 +20,19 @@ from cince_index.errors import EncoderError
 from cince_index.files import cache_folder, files_digest, staged
 from cince_index.progress import report
 
-Loaded = TypeVar("Loaded")
+Model = TypeVar("Model")
 
-_SILENCE_SECONDS = 60
-_CHUNK_BYTES = 1 << 20
-_SEAL = ".digest"
-
-
-def require(module: str, *, extra: str) -> ModuleType:
-    """Import a module that comes with one of our extras."""
-    try:
-        with warnings.catch_warnings():
-            # tensorflow-hub and jieba both trip this warning, and users can do nothing about it.
-            warnings.filterwarnings("ignore", "pkg_resources is deprecated")
-            return importlib.import_module(module)
-    except ImportError as error:
-        raise EncoderError(
-            f'The {extra} encoder can\'t import {module} ({error}). Run: pip install "cince-index[{extra}]"'
-        ) from error
+CHUNK_BYTES = 2**20
+HUB_FORMAT_QUERY = "tf-hub-format=compressed"  # This asks TensorFlow Hub for an archive.
+_TIMEOUT_SECONDS = 60
+_DIGEST_FILE = ".digest"
+_DOWNLOAD_ERRORS = (OSError, EOFError, ValueError, HTTPException, tarfile.TarError, zlib.error, EncoderError)
 
 
-def locate(source: str, *, kind: str) -> str:
-    """A web address, or the absolute path of an existing folder: the same from any working directory."""
+def resolve_location(source: str, *, kind: str) -> str:
+    """Return a web address as it is, or the absolute path of an existing folder."""
     if _is_address(source):
-        if "@" in source.split("/")[2] or source.partition("?")[2] not in ("", "tf-hub-format=compressed"):
+        if _may_hold_a_secret(source):
             raise EncoderError(
                 "An address is saved with the model, so it can't hold a password or a token after `?`. "
                 f"Download the files yourself and pass {kind}:FOLDER."
@@ -59,79 +47,87 @@ def locate(source: str, *, kind: str) -> str:
     return str(folder.resolve())
 
 
-def obtain(
-    location: str, *, kind: str, fetch: Callable[[str, Path], None], load: Callable[[Path], Loaded]
-) -> Loaded:
-    """`load` a folder, or the cached copy of an address, which `fetch(address, folder)` makes when needed."""
+def load_from(
+    location: str, *, kind: str, fetch: Callable[[str, Path], None], load: Callable[[Path], Model]
+) -> Model:
+    """Return `load(folder)` for a folder, or for the cached copy of an address.
+
+    If that copy is missing or damaged, `fetch(address, empty_folder)` makes it first.
+    """
     if not _is_address(location):
         return load(Path(location))
     folder = cache_folder(kind) / xxhash.xxh3_64_hexdigest(location.encode())
-    with _explained(location, kind):
-        if not _is_whole(folder):
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
-                if not _is_whole(folder):  # another process may have fetched it while we waited
-                    shutil.rmtree(folder, ignore_errors=True)
-                    with staged(folder) as draft:
-                        draft.mkdir()
-                        fetch(location, draft)
-                        load(draft)  # a proxy's sign-in page arrives whole too, and must not be kept
-                        (draft / _SEAL).write_bytes(_digest(draft))
+    try:
+        if not _is_intact(folder):
+            _fill_cache(folder, location, fetch, load)
+    except _DOWNLOAD_ERRORS as error:
+        raise EncoderError(
+            f"Can't download {location} into {cache_folder(kind)}: {str(error).rstrip('.')}. "
+            f"Try again, or get the files another way and pass {kind}:FOLDER."
+        ) from error
     return load(folder)
 
 
 def download(url: str, target: Path, *, has_checksum: bool = False) -> None:
-    """Save the whole of `url` as `target`, or raise. `has_checksum`: a cut would show when unpacking."""
+    """Save the whole of `url` as `target`, or raise OSError.
+
+    Pass `has_checksum` for an archive that shows by itself whether it was cut short.
+    """
     stage = f"Downloading {urlsplit(url).path.lstrip('/')} (bytes)"
-    with urllib.request.urlopen(url, timeout=_SILENCE_SECONDS) as response, target.open("wb") as file:
+    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, target.open("wb") as file:
         total = response.length
         if total is None and not response.chunked and not has_checksum:
             raise OSError("the server gives no length, so a cut file would pass for a whole one")
-        while chunk := response.read(_CHUNK_BYTES):
+        while chunk := response.read(CHUNK_BYTES):
             file.write(chunk)
             report(stage, file.tell(), total)
         if total is not None and file.tell() != total:
             raise OSError(f"the connection closed after {file.tell()} of {total} bytes")
 
 
-def check_unchanged(spec: str, found: dict[str, str], expected: dict[str, str]) -> None:
-    """Refuse a copy of an encoder, say on another machine, that found other files than its original."""
-    if found != expected:
+def check_unchanged(spec: str, identity: dict[str, str], original_identity: dict[str, str]) -> None:
+    """Refuse an unpickled encoder that found other files than its original did, say on another machine."""
+    if identity != original_identity:
         raise EncoderError(f"{spec} holds other files here than where it was first loaded. Copy them over.")
 
 
-@contextmanager
-def _explained(address: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        HTTPException,
-        tarfile.TarError,
-        zlib.error,
-        EncoderError,
-    ) as error:
-        raise EncoderError(
-            f"Can't download {address} into {cache_folder(kind)}: {str(error).rstrip('.')}. "
-            f"Try again, or get the files another way and pass {kind}:FOLDER."
-        ) from error
+def visible_files(folder: Path) -> list[Path]:
+    """Return the files at any depth, in a fixed order, without hidden ones such as a file manager leaves."""
+    files = [path for path in folder.rglob("[!.]*") if path.is_file()]
+    return sorted(files, key=Path.as_posix)
+
+
+def _fill_cache(
+    folder: Path, address: str, fetch: Callable[[str, Path], None], load: Callable[[Path], object]
+) -> None:
+    """Download a model into `folder`, which appears only once its files are known to load."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if _is_intact(folder):  # Another process fetched it while this one waited.
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        with staged(folder) as draft:
+            draft.mkdir()
+            fetch(address, draft)
+            load(draft)  # A proxy's sign-in page arrives whole too, and must not be kept.
+            (draft / _DIGEST_FILE).write_bytes(_digest(draft))
 
 
 def _is_address(source: str) -> bool:
     return source.startswith(("http://", "https://"))
 
 
-def _is_whole(folder: Path) -> bool:
-    seal = folder / _SEAL
-    return seal.is_file() and seal.read_bytes() == _digest(folder)
+def _may_hold_a_secret(address: str) -> bool:
+    host = address.split("/")[2]
+    query = address.partition("?")[2]
+    return "@" in host or query not in ("", HUB_FORMAT_QUERY)
+
+
+def _is_intact(folder: Path) -> bool:
+    """Return whether a cached folder still holds the files that were downloaded."""
+    digest_file = folder / _DIGEST_FILE
+    return digest_file.is_file() and digest_file.read_bytes() == _digest(folder)
 
 
 def _digest(folder: Path) -> bytes:
     return files_digest(visible_files(folder)).encode()
-
-
-def visible_files(folder: Path) -> list[Path]:
-    """The files at any depth, in a fixed order, without hidden ones such as a file manager leaves."""
-    return sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=Path.as_posix)

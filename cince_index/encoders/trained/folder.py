@@ -1,4 +1,4 @@
-"""The folder that the word + trigram and CoSal trainers write: a manifest, tokens as JSON, plain arrays."""
+"""Reads and writes the folder of a word + trigram or CoSal encoder: a manifest, tokens, and plain arrays."""
 
 import json
 from dataclasses import dataclass
@@ -7,20 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from cince_index.arrays import Floats
+from cince_index.encoders.trained import MANIFEST
 from cince_index.encoders.trained.cosal import CoSal
 from cince_index.encoders.trained.word_trigram import WordTrigram
 from cince_index.errors import EncoderError
 from cince_index.files import PathLike, files_digest
 
-MANIFEST = "cince_encoder.json"
-_TOKENS, _ARRAYS = "tokens.json", "arrays.npz"
-_FORMAT = 1
-_KINDS: dict[str, type[WordTrigram | CoSal]] = {WordTrigram.KIND: WordTrigram, CoSal.KIND: CoSal}
+_TOKENS = "tokens.json"
+_ARRAYS = "arrays.npz"
+_FORMAT_VERSION = 1
+_MODEL_CLASSES: dict[str, type[WordTrigram | CoSal]] = {WordTrigram.KIND: WordTrigram, CoSal.KIND: CoSal}
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedEncoder:
-    """A trained folder as an encoder. Queries and documents are treated alike."""
+    """Makes a trained model a `SpecEncoder`. Queries and documents are treated alike."""
 
     model: WordTrigram | CoSal
     spec: str
@@ -30,7 +31,8 @@ class TrainedEncoder:
     def encode_documents(self, texts: list[str]) -> Floats:
         return self.model.encode(texts)
 
-    encode_queries = encode_documents
+    def encode_queries(self, texts: list[str]) -> Floats:
+        return self.model.encode(texts)
 
 
 def save_trained(model: WordTrigram | CoSal, folder: Path) -> None:
@@ -38,29 +40,44 @@ def save_trained(model: WordTrigram | CoSal, folder: Path) -> None:
     tokens, arrays = model.to_saved()
     (folder / _TOKENS).write_text(json.dumps(tokens), encoding="ascii")
     np.savez(folder / _ARRAYS, **arrays)
-    manifest = {"kind": model.KIND, "format": _FORMAT, "digest": _digest(folder)}
+    manifest = {"kind": model.KIND, "format": _FORMAT_VERSION, "digest": _digest(folder)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="ascii")
 
 
 def load_trained(folder: PathLike) -> TrainedEncoder:
+    """Return the encoder in a folder, or raise EncoderError if it is missing, damaged or too new."""
     folder = Path(folder).resolve()
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > _FORMAT or manifest["kind"] not in _KINDS:
+        if manifest["format"] > _FORMAT_VERSION or manifest["kind"] not in _MODEL_CLASSES:
             raise EncoderError(f"The encoder in {folder} was written by a newer cince-index. Upgrade it.")
         if manifest["digest"] != _digest(folder):
             raise ValueError("its files changed after training")
+        tokens = json.loads((folder / _TOKENS).read_bytes())
         with np.load(folder / _ARRAYS) as arrays:
-            model = _KINDS[manifest["kind"]].from_saved(json.loads((folder / _TOKENS).read_bytes()), arrays)
+            model = _MODEL_CLASSES[manifest["kind"]].from_saved(tokens, arrays)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise EncoderError(
             f"The encoder in {folder} is missing or damaged ({error}). Restore it, or train it again."
         ) from error
-    return TrainedEncoder(model, str(folder), {"kind": model.KIND, "digest": manifest["digest"]})
+    return TrainedEncoder(
+        model, spec=str(folder), identity={"kind": model.KIND, "digest": manifest["digest"]}
+    )
 
 
 def load_cosal(folder: PathLike) -> CoSal:
-    """Open a folder from the CoSal trainer, for salience, stop words, unembedding and summaries."""
+    """Open a CoSal encoder for its other uses: salience, stop words, unembedding and summaries.
+
+    Args:
+        folder: A folder that `train_cosal` or `cince train cosal` wrote.
+
+    Returns:
+        The trained model.
+
+    Raises:
+        EncoderError: If the folder is missing or damaged, is from a newer release, or holds another kind of
+            encoder.
+    """
     model = load_trained(folder).model
     if not isinstance(model, CoSal):
         raise EncoderError(f"{folder} holds a {model.KIND} encoder. Pass a folder from `cince train cosal`.")
