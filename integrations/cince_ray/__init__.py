@@ -1,4 +1,4 @@
-"""Fit a CinceModel and encode with it on Ray Data. `python -m cince_ray` goes from Parquet to Parquet."""
+"""Fits a CinceModel and encodes with it on Ray Data. `python -m cince_ray` goes from Parquet to Parquet."""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,4 @@
-"""python -m cince_ray SOURCE TARGET"""
+"""Runs `python -m cince_ray SOURCE TARGET`, which encodes Parquet files on Ray."""
 
 import os
 from pathlib import Path
@@ -32,19 +32,20 @@ def main(
 
     After a crash, the same command carries on from the finished files.
     """
-    pool: dict[str, Any] = {"workers": workers, "num_cpus": num_cpus, "num_gpus": num_gpus}
-    names = [name.strip() for name in encoders.split(",")]
+    pool_options: dict[str, Any] = {"workers": workers, "num_cpus": num_cpus, "num_gpus": num_gpus}
+    encoder_names = [name.strip() for name in encoders.split(",")]
     try:
-        if model and (names != ["default"] or dim is not None):
+        if model and (encoder_names != ["default"] or dim is not None):
             raise InputError("--encoders and --dim are for a new fit. Leave them out, or leave out --model.")
-        given = CinceModel.load(model) if model else None
-        job = Job(
-            source, target, column, {"model": given and given.fingerprint, "encoders": names, "dim": dim}
-        )
+        given_model = CinceModel.load(model) if model else None
+        fingerprint = given_model.fingerprint if given_model else None
+        job = Job(source, target, column, {"model": fingerprint, "encoders": encoder_names, "dim": dim})
         if not job.finished:
             _connect(address)
-            chosen = given or job.saved_model() or fit(job.read(), column, names, dim, **pool)
-            job.run(chosen, rows_per_file=rows_per_file, **pool)
+            job_model = given_model or job.saved_model()
+            if job_model is None:
+                job_model = fit(job.read(), column, encoder_names, dim, **pool_options)
+            job.run(job_model, rows_per_file=rows_per_file, **pool_options)
     except (CinceError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from error
@@ -52,10 +53,12 @@ def main(
 
 
 def _connect(address: str) -> None:
+    """Join the cluster at `address`, or start one on this machine for "local"."""
     if address == "local":
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name: loopback, on any system.
+        # Despite its name, this keeps Ray on the loopback address on any system.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    import ray
+    import ray  # Ray reads those variables on import.
 
     ray.init(address, include_dashboard=False)
 

@@ -1,4 +1,4 @@
-"""Texts out of Arrow tables, and vectors into them."""
+"""Reads texts from Arrow tables, and puts vectors into them."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,13 @@ def require_column(names: Sequence[str], column: str) -> None:
         raise InputError(f"There is no column {column!r}. Name the one with the texts: {list(names)}.")
 
 
+def text_table(texts: list[str], column: str) -> pa.Table:
+    """Return a table of one column, which may hold more than the 2 GiB of Arrow's plain strings."""
+    return pa.table({column: pa.array(texts, pa.large_string())})
+
+
 def texts_of(table: pa.Table, column: str) -> list[str]:
+    """Return the strings in a column, or raise InputError if it is missing or holds anything else."""
     require_column(table.column_names, column)
     texts = table[column].to_pylist()
     for text in texts:
@@ -28,11 +34,14 @@ def texts_of(table: pa.Table, column: str) -> list[str]:
 
 
 def with_vectors(table: pa.Table, vectors: NDArray[np.float32]) -> pa.Table:
-    """As plain fixed-size lists, which any Parquet reader knows, in place of any earlier vectors."""
+    """Return the table with (rows, width) vectors as its `EMBEDDING` column, in place of any earlier one."""
+    # Any Parquet reader knows plain fixed-size lists, unlike Ray's tensor type.
     lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-    kept = [name for name in table.column_names if name != EMBEDDING]
-    return table.select(kept).append_column(EMBEDDING, lists)
+    other_columns = [name for name in table.column_names if name != EMBEDDING]
+    return table.select(other_columns).append_column(EMBEDDING, lists)
 
 
 def vectors_of(table: pa.Table) -> NDArray[np.float32]:
-    return np.array(table[EMBEDDING].combine_chunks().flatten()).reshape(len(table), -1)
+    """Return the `EMBEDDING` column as a (rows, width) array."""
+    values = table[EMBEDDING].combine_chunks().flatten()
+    return np.array(values).reshape(len(table), -1)

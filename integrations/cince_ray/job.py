@@ -1,125 +1,148 @@
-"""Parquet to Parquet, through a folder that holds all that a rerun needs."""
+"""Encodes Parquet files into a folder, which also holds all that a rerun after a crash needs."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset
-import pyarrow.fs
 import xxhash
 
 from cince_index import CinceModel, InputError, StorageError
 from cince_ray.columns import require_column
-from cince_ray.datasets import encode, our_errors
+from cince_ray.datasets import encode, unwrapped_errors
+from cince_ray.storage import Location
 
-_MODEL, _RECORD, _FINISHED = "cince-model.safetensors", "job.json", "_SUCCESS"
-_VECTORS, _CHECKPOINT, _DRAFT = "vectors", "checkpoint", ".draft"
+_MODEL_FILE = "cince-model.safetensors"
+_JOB_FILE = "job.json"
+_SUCCESS_FILE = "_SUCCESS"
+_VECTORS_FOLDER = "vectors"
+_CHECKPOINT_FOLDER = "checkpoint"
+_MAX_SHUFFLE_TASKS = 200
 
 
 class Job:
-    """`settings` is what decides the model. A rerun must have the same, and the same source files."""
+    """Encodes one column of `source` into `target`, carrying on from an earlier run if there was one.
+
+    `settings` holds what decides the model. A rerun must have the same settings, column and source files.
+    Making a Job checks all this, and neither starts Ray nor writes anything.
+    """
 
     def __init__(self, source: str, target: str, column: str, settings: dict[str, Any]) -> None:
-        self._column, self._name = column, target
-        source_files, source_path = _locate(source)
-        self._files, self._target = _locate(target)
-        if self._files.equals(source_files) and f"{self._target}/".startswith(f"{source_path}/"):
+        source_location = Location(source)
+        self._target = Location(target)
+        self._column = column
+        if self._target.is_inside(source_location):
             raise InputError(f"{target!r} is inside the source. Write to a folder outside it.")
-        try:
-            self._source = pyarrow.dataset.dataset(source_path, filesystem=source_files, format="parquet")
-            self.rows: int = self._source.count_rows()
-        except (FileNotFoundError, pa.ArrowInvalid) as error:
-            raise InputError(f"{source!r} must be a Parquet file or a folder of them: {error!r}") from error
-        if not self.rows:
-            raise InputError(f"{source!r} has no rows. Pass a Parquet file or a folder of them.")
+        self._source, self.rows = _open_parquet(source_location)
         require_column(self._source.schema.names, column)
-        # Ray knows finished rows by their file and position, which mean nothing once a file has changed.
-        listing = [(f.path, f.size, f.mtime_ns) for f in source_files.get_file_info(self._source.files)]
-        digest = xxhash.xxh3_128_hexdigest(json.dumps(sorted(listing)).encode())
-        self._record = {"source": digest, "column": column, **settings}
-        self._require_same_job()
+        self._description = {"source": _listing_digest(self._source), "column": column, **settings}
+        self._check_target()
 
     @property
     def finished(self) -> bool:
-        return self._has(_FINISHED)
+        return self._target.has_file(_SUCCESS_FILE)
 
     def read(self) -> Any:
+        """Return the source as a `ray.data.Dataset`."""
         import ray.data
 
-        files = self._source.filesystem
         return ray.data.read_parquet(
-            self._source.files, filesystem=files, file_extensions=None, merge_schema=True
+            self._source.files, filesystem=self._source.filesystem, file_extensions=None, merge_schema=True
         )
 
     def saved_model(self) -> CinceModel | None:
-        return CinceModel.from_bytes(self._get(_MODEL), place=self._name) if self._has(_MODEL) else None
+        """Return the model that an earlier run left in the target, if any."""
+        if not self._target.has_file(_MODEL_FILE):
+            return None
+        return CinceModel.from_bytes(self._target.read(_MODEL_FILE), place=self._target.name)
 
-    def run(self, model: CinceModel, *, rows_per_file: int, **pool: Any) -> None:
+    def run(self, model: CinceModel, *, rows_per_file: int, **pool_options: Any) -> None:
+        """Write the model, and the rows that are still missing. `pool_options` are passed to `encode`."""
         from ray.data import DataContext
+
+        # A rerun groups the finished rows by source file, by default in 200 tasks however few the files are.
+        shuffle_tasks = min(_MAX_SHUFFLE_TASKS, len(self._source.files))
+        DataContext.get_current().default_hash_shuffle_parallelism = shuffle_tasks
+        encoded = encode(self.read(), model, self._column, **pool_options)
+
+        self._target.filesystem.create_dir(self._target.path)
+        self._target.write(_JOB_FILE, json.dumps(self._description).encode())
+        self._target.write(_MODEL_FILE, model.to_bytes())
+        self._write_vectors(encoded, rows_per_file)
+        self._check_row_count()
+        self._target.write(_SUCCESS_FILE, b"")
+        self._target.filesystem.delete_dir(self._target.child(_CHECKPOINT_FOLDER))
+
+    def _check_target(self) -> None:
+        """Raise InputError unless the target is empty, or belongs to an earlier run of this same job."""
+        if not self._target.has_file(_JOB_FILE):
+            if not self._target.is_empty():
+                raise InputError(f"{self._target.name!r} holds other files. Write to a new or empty folder.")
+            return
+        earlier = json.loads(self._target.read(_JOB_FILE))
+        changed = [key for key, value in self._description.items() if earlier.get(key) != value]
+        if changed:
+            raise InputError(
+                f"{self._target.name!r} was started with another {' and '.join(changed)}. "
+                "Repeat that command on the same files, or write to a new folder."
+            )
+
+    def _write_vectors(self, encoded: Any, rows_per_file: int) -> None:
+        """Run the `encoded` dataset into Parquet files, skipping rows that the checkpoint has as finished."""
         from ray.data.checkpoint import CheckpointConfig
 
-        # A rerun groups the finished rows by source file, in 200 tasks however few the files are.
-        DataContext.get_current().default_hash_shuffle_parallelism = min(200, len(self._source.files))
-        rows = encode(self.read(), model, self._column, **pool)
-        self._files.create_dir(self._target)
-        self._put(_RECORD, json.dumps(self._record).encode())
-        self._put(_MODEL, model.to_bytes())
-        self._files.create_dir(self._path(_VECTORS))
-        id_column = "source_row"
-        while id_column in self._source.schema.names:  # The source may be an earlier run's output.
-            id_column += "_"
-        rows.context.checkpoint_config = CheckpointConfig(
-            generated_id_column=id_column,
-            checkpoint_path=self._path(_CHECKPOINT),
-            override_filesystem=self._files,
+        filesystem = self._target.filesystem
+        filesystem.create_dir(self._target.child(_VECTORS_FOLDER))
+        encoded.context.checkpoint_config = CheckpointConfig(
+            generated_id_column=self._id_column(),
+            checkpoint_path=self._target.child(_CHECKPOINT_FOLDER),
+            override_filesystem=filesystem,
             delete_checkpoint_on_success=False,  # A crash just then would have every row written again.
         )
-        with our_errors(rows):
-            rows.write_parquet(
-                self._path(_VECTORS),
-                filesystem=self._files,
+        with unwrapped_errors(encoded):
+            encoded.write_parquet(
+                self._target.child(_VECTORS_FOLDER),
+                filesystem=filesystem,
                 try_create_dir=False,  # A node that can't see the folder must fail, not make its own.
                 min_rows_per_file=rows_per_file,
             )
-        written = pyarrow.dataset.dataset(self._path(_VECTORS), filesystem=self._files).count_rows()
+
+    def _id_column(self) -> str:
+        """Return an unused name for the rows' ids. The source may be an earlier run's output."""
+        name = "source_row"
+        while name in self._source.schema.names:
+            name += "_"
+        return name
+
+    def _check_row_count(self) -> None:
+        output = pyarrow.dataset.dataset(
+            self._target.child(_VECTORS_FOLDER), filesystem=self._target.filesystem
+        )
+        written = output.count_rows()
         if written != self.rows:
             raise StorageError(
-                f"{self._name!r} has {written:,} rows, not {self.rows:,}: something else has changed it. "
-                "Run again into a new folder."
+                f"{self._target.name!r} has {written:,} rows, not {self.rows:,}: "
+                "something else has changed it. Run again into a new folder."
             )
-        self._put(_FINISHED, b"")
-        self._files.delete_dir(self._path(_CHECKPOINT))
-
-    def _require_same_job(self) -> None:
-        if self._has(_RECORD):
-            earlier = json.loads(self._get(_RECORD))
-            if changed := [name for name, value in self._record.items() if earlier.get(name) != value]:
-                raise InputError(
-                    f"{self._name!r} was started with another {' and '.join(changed)}. "
-                    "Repeat that command on the same files, or write to a new folder."
-                )
-            return
-        there = self._files.get_file_info(pyarrow.fs.FileSelector(self._target, allow_not_found=True))
-        if any(file.base_name != _DRAFT for file in there):
-            raise InputError(f"{self._name!r} holds other files. Write to a new or empty folder.")
-
-    def _path(self, name: str) -> str:
-        return f"{self._target}/{name}"
-
-    def _has(self, name: str) -> bool:
-        return bool(self._files.get_file_info(self._path(name)).is_file)
-
-    def _get(self, name: str) -> bytes:
-        with self._files.open_input_file(self._path(name)) as file:
-            return bytes(file.read())
-
-    def _put(self, name: str, data: bytes) -> None:
-        with self._files.open_output_stream(self._path(_DRAFT)) as file:
-            file.write(data)
-        self._files.move(self._path(_DRAFT), self._path(name))
 
 
-def _locate(place: str) -> tuple[pyarrow.fs.FileSystem, str]:
-    files, path = pyarrow.fs.FileSystem.from_uri(place if "://" in place else Path(place).resolve())
-    return files, path.rstrip("/")
+def _open_parquet(source: Location) -> tuple[pyarrow.dataset.FileSystemDataset, int]:
+    """Return the Parquet files at a location, and their number of rows."""
+    try:
+        dataset = pyarrow.dataset.dataset(source.path, filesystem=source.filesystem, format="parquet")
+        rows = dataset.count_rows()
+    except (FileNotFoundError, pa.ArrowInvalid) as error:
+        raise InputError(f"{source.name!r} must be a Parquet file or a folder of them: {error!r}") from error
+    if rows == 0:
+        raise InputError(f"{source.name!r} has no rows. Pass a Parquet file or a folder of them.")
+    return dataset, rows
+
+
+def _listing_digest(dataset: pyarrow.dataset.FileSystemDataset) -> str:
+    """Return a digest of the files' paths, sizes and times.
+
+    Ray knows finished rows by their file and position, which mean nothing once a file has changed.
+    """
+    files = dataset.filesystem.get_file_info(dataset.files)
+    listing = sorted((file.path, file.size, file.mtime_ns) for file in files)
+    return xxhash.xxh3_128_hexdigest(json.dumps(listing).encode())
