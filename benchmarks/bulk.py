@@ -1,37 +1,33 @@
-"""Index 100,000 sentences with the default preset: peak memory, and the time that isn't encoding.
+"""Indexes 100,000 sentences with the default preset, for the peak memory and the time that isn't encoding.
 
-    CINCE_DATA=... python benchmarks/bulk.py FOLDER [COUNT]
+python benchmarks/bulk.py FOLDER [COUNT]
 
 Writing overlaps encoding, so the rest is timed by a second build whose encoders only look their vectors up.
-The index stays in FOLDER for benchmarks/duplicates.py.
+The index stays in FOLDER, for duplicates.py and store_recall.py.
 """
 
-import os
 import resource
 import sys
 import tempfile
-import time
-from pathlib import Path
 
-from cince_index import Index
+from common import Timer, argument_parser, read_columns
 
+from cince_index import EncoderSet, Index
 
-def sentences(count):
-    found = {}
-    for name in (
-        "train/quora-duplicates",
-        "train/flickr30k-captions",
-        "train/parasci-acl",
-        "paraphrase/mrpc-train",
-    ):
-        lines = (Path(os.environ["CINCE_DATA"]) / f"{name}.tsv").read_text("utf-8").splitlines()
-        found |= dict.fromkeys(sentence for line in lines[1:] for sentence in line.split("\t")[:2])
-    return list(found)[:count]
+PAIR_FILES = [
+    "train/quora-duplicates.tsv",
+    "train/flickr30k-captions.tsv",
+    "train/parasci-acl.tsv",
+    "paraphrase/mrpc-train.tsv",
+]
 
 
-class Replay:
+class LookupEncoder:
+    """Gives back vectors that were made earlier. Any other text gets an arbitrary one of them."""
+
     def __init__(self, texts, vectors):
-        self.rows, self.vectors = {text: row for row, text in enumerate(texts)}, vectors
+        self.rows = {text: row for row, text in enumerate(texts)}
+        self.vectors = vectors
 
     def encode_documents(self, texts):
         return self.vectors[[self.rows.get(text, len(text)) for text in texts]]
@@ -39,28 +35,45 @@ class Replay:
     encode_queries = encode_documents
 
 
-def timed_build(texts, folder, encoders):
-    start = time.perf_counter()
-    Index.build(texts, path=folder, encoders=encoders).close()
-    return time.perf_counter() - start
+def distinct_sentences():
+    sentences = []
+    for name in PAIR_FILES:
+        for pair in zip(*read_columns(name)[:2], strict=True):
+            sentences.extend(pair)
+    return list(dict.fromkeys(sentences))
 
 
-def main(folder, count=100_000):
-    texts = sentences(int(count))
-    whole = timed_build(texts, folder, "default")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+def build_seconds(texts, folder, encoders):
+    with Timer() as timer:
+        Index.build(texts, path=folder, encoders=encoders).close()
+    return timer.seconds
+
+
+def peak_gigabytes():
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e9
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("count", nargs="?", type=int, default=100_000)
+    arguments = parser.parse_args()
+    texts = distinct_sentences()[: arguments.count]
+
+    seconds = build_seconds(texts, arguments.folder, "default")
+    rate = len(texts) / seconds
     print(
-        f"{len(texts):,} sentences in {whole:.0f} s ({len(texts) / whole:.0f} a second), peak {peak:.2f} GB"
+        f"{len(texts):,} sentences in {seconds:.0f} s ({rate:.0f} a second), peak {peak_gigabytes():.2f} GB"
     )
 
-    with Index.open(folder) as index:
-        views = index.model.encoders.split(index._store.encode(texts).views)
+    encoders = EncoderSet.load("default")
+    views = encoders.split(encoders.encode_views(texts, "document"))
+    lookups = [LookupEncoder(texts, view) for view in views]
     with tempfile.TemporaryDirectory() as scratch:
-        rest = timed_build(texts, scratch, [*(Replay(texts, view) for view in views), "keywords"])
-    print(f"everything but the encoders: {rest:.1f} s ({rest / whole:.1%})")
+        other_seconds = build_seconds(texts, scratch, [*lookups, "keywords"])
+    print(f"everything but the encoders: {other_seconds:.1f} s ({other_seconds / seconds:.1%})")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,102 +1,160 @@
-"""Ray against the local path: python benchmarks/cluster_ray.py quality | speed | memory COUNT..."""
+"""Compares fitting and encoding on Ray with the local path.
 
+python benchmarks/cluster_ray.py quality
+python benchmarks/cluster_ray.py speed
+python benchmarks/cluster_ray.py memory COUNT...    # needs Linux
+"""
+
+import math
 import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from cluster_common import cached_encoders, exact_rankings, names_in, ndcg, retrieval
+from common import (
+    Timer,
+    argument_parser,
+    cached_default_encoders,
+    document_texts,
+    exact_rankings,
+    load_script,
+    megabytes,
+    memory_bytes,
+    ndcg,
+    retrieval_set,
+)
 
 import cince_ray
 from cince_index import CinceModel
-from cince_ray.columns import vectors_of
+
+PARTITIONS = 4
+COMPARED_VECTORS = 64
+TIMED_QUESTIONS = 6144
+WORKERS = 2  # One for each core of the machine that the figures are for.
+ROWS_PER_FILE = 10_000
 
 DRIVER = "import sys; from cince_ray.__main__ import app; app(sys.argv[1:], standalone_mode=False)"
 WORKER = "import sys, ray.data, cince_index; cince_index.CinceModel.general().encode_documents(sys.argv[1:])"
 
 
-def peak_mebibytes(program, *arguments):
-    """Of a new process alone. getrusage would give it this one's peak."""
-    peak = 'print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])'
-    output = subprocess.check_output([sys.executable, "-c", f"{program}; {peak}", *arguments])
-    return round(int(output.split()[-1]) / 1024)
-
-
-def parquet(texts, folder, files):
-    folder.mkdir()
-    table, size = pa.table({"id": range(len(texts)), "text": texts}), -(-len(texts) // files)
-    for start in range(0, len(texts), size):
-        pq.write_table(table.slice(start, size), folder / f"{start}.parquet")
-    return str(folder)
-
-
-def ray_data():
+def start_ray():
+    """Start a local Ray, and return its Data module. Ray may be imported only within `loopback_only`."""
     import ray.data
 
     ray.init("local", include_dashboard=False)
     return ray.data
 
 
-def quality(scratch):
-    data = retrieval("xquad-en")
-    texts = list(data.documents.values())
-    local = CinceModel.fit(texts, [*cached_encoders(), "keywords"])
-    dataset = ray_data().from_arrow([pa.table({"text": texts[start::4]}) for start in range(4)])
-    model = cince_ray.fit(dataset)
-    for name, fitted in {"on Ray": model, "locally": local}.items():
-        cached = CinceModel.from_bytes(fitted.to_bytes(), local.encoders)
-        score = ndcg(data, exact_rankings(data, cached, cached.encode_documents(texts)))
-        print(f"nDCG@10, fitted {name}: {score:.2f}")
-    difference = 0
-    encoded = cince_ray.encode(dataset.limit(64), model, workers=1)
+def write_parquet(texts, folder, file_count):
+    folder.mkdir()
+    table = pa.table({"id": range(len(texts)), "text": texts})
+    rows_per_file = math.ceil(len(texts) / file_count)
+    for start in range(0, len(texts), rows_per_file):
+        pq.write_table(table.slice(start, rows_per_file), folder / f"{start}.parquet")
+
+
+def quality():
+    """Compare a fit from several partitions with a local one."""
+    dataset = retrieval_set("xquad-en")
+    texts = document_texts(dataset)
+    local_model = CinceModel.fit(texts, cached_default_encoders())
+    partitions = [pa.table({"text": texts[start::PARTITIONS]}) for start in range(PARTITIONS)]
+    rows = start_ray().from_arrow(partitions)
+    ray_model = cince_ray.fit(rows)
+
+    for place, model in {"on Ray": ray_model, "locally": local_model}.items():
+        with_cache = CinceModel.from_bytes(model.to_bytes(), local_model.encoders)
+        print(f"nDCG@10, fitted {place}: {ndcg(dataset, exact_rankings(dataset, with_cache)):.2f}")
+
+    differences = []
+    encoded = cince_ray.encode(rows.limit(COMPARED_VECTORS), ray_model, workers=1)
     for table in encoded.iter_batches(batch_size=None, batch_format="pyarrow"):
-        here = local.encode_documents(table["text"].to_pylist())
-        difference = max(difference, np.abs(vectors_of(table) - here).max())
-    print(f"Same fingerprint: {model.fingerprint == local.fingerprint}")
-    print(f"Largest difference in a vector: {difference:.1e}")
+        ray_vectors = np.array(table["embedding"].to_pylist())
+        local_vectors = local_model.encode_documents(table["text"].to_pylist())
+        differences.append(np.abs(ray_vectors - local_vectors).max())
+    print(f"Same fingerprint: {ray_model.fingerprint == local_model.fingerprint}")
+    print(f"Largest difference in a vector: {max(differences):.1e}")
 
 
 def speed(scratch):
-    """Parquet to Parquet on Ray, against texts in memory to vectors in memory."""
-    texts, model = list(retrieval("quora-mini").documents.values())[:6144], CinceModel.general()
-    abstracts = list(retrieval("scifact").documents.values())[::50]
+    """Compare Parquet to Parquet on Ray with texts in memory to vectors in memory."""
+    questions = document_texts(retrieval_set("quora-mini"))[:TIMED_QUESTIONS]
+    abstracts = document_texts(retrieval_set("scifact"))
+    model = CinceModel.general()
     model.encode_documents(["Loads the encoders."])
-    for some in (abstracts, texts[::3]):
-        began = time.perf_counter()
-        model.encode_documents(some)
-        local = len(some) / (time.perf_counter() - began)
-        words, size = np.mean([len(text.split()) for text in some]), np.mean([len(text) for text in some])
-        print(f"Locally: {local:.1f} texts/s of {words:.0f} words and {size:.0f} characters")
+    measure_local_rate(model, abstracts[::50])
+    local_rate = measure_local_rate(model, questions[::3])
 
-    dataset = ray_data().read_parquet(parquet(texts, scratch / "in", 4))
-    began = time.time()
-    cince_ray.encode(dataset, model).write_parquet(str(scratch / "out"))
-    whole = time.time() - began
-    files = sorted((file.stat().st_mtime, pq.read_metadata(file).num_rows) for file in scratch.glob("out/*"))
-    print("Files written at", *(f"{moment - began:.1f}" for moment, _ in files), "s")
-    # From the moment that each of the two actors has finished a block.
-    steady = sum(rows for _, rows in files[2:]) / (files[-1][0] - files[1][0])
-    print(f"On Ray: {steady:.1f} texts/s ({steady / local:.0%}); {len(texts) / whole:.1f} with its start")
-    size = sum(file.stat().st_size for file in scratch.glob("out/*"))
-    print(f"Parquet: {size / len(texts):,.0f} bytes a row")
+    source = scratch / "in"
+    target = scratch / "out"
+    write_parquet(questions, source, PARTITIONS)
+    rows = start_ray().read_parquet(str(source))
+    with Timer(time.time) as timer:  # Files' times are on this clock.
+        cince_ray.encode(rows, model).write_parquet(str(target))
+
+    files = sorted(target.iterdir(), key=lambda file: file.stat().st_mtime)
+    written_at = [file.stat().st_mtime - timer.started for file in files]
+    print("Files written at", *(f"{seconds:.1f}" for seconds in written_at), "s")
+    # The steady state begins when each worker has finished its first block.
+    steady_rows = sum(pq.read_metadata(file).num_rows for file in files[WORKERS:])
+    steady_rate = steady_rows / (written_at[-1] - written_at[WORKERS - 1])
+    overall_rate = len(questions) / timer.seconds
+    share = steady_rate / local_rate
+    print(f"On Ray: {steady_rate:.1f} texts/s ({share:.0%}); {overall_rate:.1f} with its start")
+    print(f"Parquet: {1e6 * megabytes(target) / len(questions):,.0f} bytes a row")
 
 
-def memory(scratch, *counts):
-    """A fit and an encoding with the keyword encoder, which is quick and makes vectors of the usual width."""
-    seeds = [text[:300] for text in retrieval("scifact").documents.values()]
-    for count in map(int, counts):
-        texts = [f"{at} {seeds[at % len(seeds)]}" for at in range(count)]
-        source, target = parquet(texts, scratch / f"in{count}", count // 10_000), scratch / f"out{count}"
-        peak = peak_mebibytes(DRIVER, source, target, "--encoders", "keywords")
+def measure_local_rate(model, texts):
+    with Timer() as timer:
+        model.encode_documents(texts)
+    rate = len(texts) / timer.seconds
+    words = fmean(len(text.split()) for text in texts)
+    characters = fmean(len(text) for text in texts)
+    print(f"Locally: {rate:.1f} texts/s of {words:.0f} words and {characters:.0f} characters")
+    return rate
+
+
+def memory(scratch, counts):
+    """Fit and encode with the keyword encoder, which is quick and makes vectors of the usual width."""
+    abstracts = document_texts(retrieval_set("scifact"))
+    openings = [text[:300] for text in abstracts]
+    for count in counts:
+        texts = [f"{number} {openings[number % len(openings)]}" for number in range(count)]
+        source = scratch / f"in{count}"
+        write_parquet(texts, source, max(count // ROWS_PER_FILE, 1))
+        peak = peak_mebibytes(DRIVER, source, scratch / f"out{count}", "--encoders", "keywords")
         print(f"{count:,} texts: the driver's peak is {peak} MiB", flush=True)
-    abstracts = list(retrieval("scifact").documents.values())[:16]
-    print(f"A process with Ray Data and the default encoders: {peak_mebibytes(WORKER, *abstracts)} MiB")
+    print(f"A process with Ray Data and the default encoders: {peak_mebibytes(WORKER, *abstracts[:16])} MiB")
+
+
+def peak_mebibytes(program, *arguments):
+    """Run Python code in a new process, and return its own peak. getrusage would give it this one's."""
+    print_status = 'print(open("/proc/self/status").read())'
+    command = [sys.executable, "-c", f"{program}; {print_status}", *arguments]
+    status = subprocess.check_output(command, text=True)
+    return round(memory_bytes(status, "VmHWM") / 2**20)
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("measurement", choices=["quality", "speed", "memory"])
+    parser.add_argument("counts", nargs="*", type=int, help="for memory: the numbers of texts")
+    arguments = parser.parse_args()
+
+    loopback_only = load_script("scripts/local_ray.py")["loopback_only"]
+    with loopback_only(), TemporaryDirectory() as scratch:
+        if arguments.measurement == "quality":
+            quality()
+        elif arguments.measurement == "speed":
+            speed(Path(scratch))
+        else:
+            memory(Path(scratch), arguments.counts)
 
 
 if __name__ == "__main__":
-    with names_in("scripts/local_ray.py")["loopback_only"](), TemporaryDirectory() as folder:
-        {"quality": quality, "speed": speed, "memory": memory}[sys.argv[1]](Path(folder), *sys.argv[2:])
+    main()

@@ -1,86 +1,114 @@
-"""Does splitting files into passages lose answers? XQuAD's paragraphs as records, and joined into files.
+"""Measures whether splitting files into passages loses answers.
 
-CINCE_DATA=... python benchmarks/passages.py [ENCODERS]
+python benchmarks/passages.py [ENCODERS]
+
+XQuAD's paragraphs are indexed as records, and then joined into text files that are split into passages.
 """
 
-import csv
-import json
-import os
-import sys
 import tempfile
 import textwrap
 from collections import Counter
 from pathlib import Path
 
+from common import argument_parser, data_path, hit_ids, print_row, query_texts, retrieval_set
+
 from cince_index import Index
-from cince_index.cli import ingest
 
 WORDS_PER_FILE = 3000
+
+
+def with_blank_lines(paragraphs):
+    return "\n\n".join(paragraphs)
+
+
+def wrapped(paragraphs):
+    wrapper = textwrap.TextWrapper(80, break_long_words=False, break_on_hyphens=False)
+    return with_blank_lines(wrapper.fill(paragraph) for paragraph in paragraphs)
+
+
+def one_per_line(paragraphs):
+    return "\n".join(paragraphs)
+
+
 LAYOUTS = {
-    "blank lines between paragraphs": lambda paragraphs: "\n\n".join(paragraphs),
-    "the same, wrapped at 80 columns": lambda paragraphs: "\n\n".join(
-        textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False) for text in paragraphs
-    ),
-    "a paragraph on each line": lambda paragraphs: "\n".join(paragraphs),
+    "blank lines between paragraphs": with_blank_lines,
+    "the same, wrapped at 80 columns": wrapped,
+    "a paragraph on each line": one_per_line,
 }
 
 
-def texts_by_id(path):
-    with path.open(encoding="utf-8") as lines:
-        return {row["_id"]: " ".join(row["text"].split()) for row in map(json.loads, lines)}
+def single_spaced(text):
+    return " ".join(text.split())
+
+
+def group_into_files(paragraphs):
+    """Return the ids of each file's paragraphs."""
+    files = [[]]
+    words_in_file = 0
+    for id, text in paragraphs.items():
+        if words_in_file >= WORDS_PER_FILE:
+            files.append([])
+            words_in_file = 0
+        files[-1].append(id)
+        words_in_file += len(text.split())
+    return files
 
 
 def write_files(folder, paragraphs, layout):
-    """Returns, for each file, the id of the paragraph that each of its words is from."""
-    groups = [[]]
-    for id in paragraphs:
-        if sum(len(paragraphs[other].split()) for other in groups[-1]) >= WORDS_PER_FILE:
-            groups.append([])
-        groups[-1].append(id)
+    """Write the files. Return, by path, the id of the paragraph that each of a file's words is from."""
     origins = {}
-    for number, ids in enumerate(groups):
+    for number, ids in enumerate(group_into_files(paragraphs)):
         path = folder / f"{number}.txt"
         path.write_text(layout([paragraphs[id] for id in ids]), "utf-8")
-        origins[str(path)] = [id for id in ids for _ in paragraphs[id].split()]
+        word_origins = []
+        for id in ids:
+            word_origins.extend(id for _ in paragraphs[id].split())
+        origins[str(path)] = word_origins
     return origins
 
 
-def paragraph_of(hit, origins):
-    """The one paragraph that gives the passage most of its words."""
+def main_paragraph(hit, origins):
+    """Return the id of the paragraph that gives the passage most of its words."""
     source = hit.metadata["source"]
-    whole, passage = (" ".join(text.split()) for text in (Path(source).read_text("utf-8"), hit.text))
-    first = whole.count(" ", 0, whole.index(passage))
-    return Counter(origins[source][first : first + len(passage.split())]).most_common(1)[0][0]
+    file_text = single_spaced(Path(source).read_text("utf-8"))
+    passage = single_spaced(hit.text)
+    first_word = file_text.count(" ", 0, file_text.index(passage))
+    word_origins = origins[source][first_word : first_word + len(passage.split())]
+    [(id, _)] = Counter(word_origins).most_common(1)
+    return id
 
 
-def top_hits(folder, source, queries, encoders):
-    ingest.index(folder, [source], encoders=[encoders])
-    with Index.open(folder) as index:
+def index_and_search(source, queries, encoders):
+    """Return the number of records that the source makes, and each query's top hit among them."""
+    with Index.from_files(source, encoders=encoders) as index:
         return len(index), [hits[0] for hits in index.search_many(queries, k=1)]
 
 
-def main(encoders="default"):
-    data = Path(os.environ["CINCE_DATA"]) / "retrieval" / "xquad-en"
-    paragraphs, questions = texts_by_id(data / "corpus.jsonl"), texts_by_id(data / "queries.jsonl")
-    with (data / "qrels" / "test.tsv").open() as file:
-        answers = {row["query-id"]: row["corpus-id"] for row in csv.DictReader(file, delimiter="\t")}
-    queries = [questions[id] for id in answers]
+def share_right(dataset, top_ids):
+    right = sum(id in query.grades for id, query in zip(top_ids, dataset.queries, strict=True))
+    return f"{right / len(dataset.queries):.1%}"
 
-    def report(name, size, found):
-        right = sum(a == b for a, b in zip(found, answers.values(), strict=True)) / len(answers)
-        print(f"| {name} | {size} | {right:.1%} |", flush=True)
 
-    print(f"| {len(queries):,} questions | Records | Top hit from the right paragraph |\n|---|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        size, hits = top_hits(Path(scratch) / "index", data / "corpus.jsonl", queries, encoders)
-        report("each paragraph a record", size, [hit.id for hit in hits])
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("encoders", nargs="?", default="default")
+    encoders = parser.parse_args().encoders
+
+    dataset = retrieval_set("xquad-en")
+    paragraphs = {id: single_spaced(text) for id, text in dataset.documents.items()}
+    queries = [single_spaced(query) for query in query_texts(dataset)]
+    print_row(f"{len(queries):,} questions", "Records", "Top hit from the right paragraph")
+
+    records, hits = index_and_search(data_path("retrieval/xquad-en/corpus.jsonl"), queries, encoders)
+    print_row("each paragraph a record", records, share_right(dataset, hit_ids(hits)))
     for name, layout in LAYOUTS.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch).resolve()
             origins = write_files(folder, paragraphs, layout)
-            size, hits = top_hits(folder / "index", folder, queries, encoders)
-            report(name, size, [paragraph_of(hit, origins) for hit in hits])
+            records, hits = index_and_search(folder, queries, encoders)
+            top_ids = [main_paragraph(hit, origins) for hit in hits]
+        print_row(name, records, share_right(dataset, top_ids))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,105 +1,135 @@
-"""nDCG@10 on the six retrieval sets, or on those named.
+"""Measures nDCG@10 on the six retrieval sets, or on those named.
 
-quality_search.py main | cold-start | float32 | tuning | cut [SET...]
+python benchmarks/quality_search.py main [SET...]        # every method
+python benchmarks/quality_search.py cold-start [SET...]  # fits on few documents, or none
+python benchmarks/quality_search.py float32 [SET...]     # int8 against float32
+python benchmarks/quality_search.py tuning [SET...]      # what tuning on some queries gains on the others
 """
 
-import sys
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
-from quality_common import DATA, SIX, cached, retrieval_sets, row, show
-from tokenizers import Tokenizer
+from common import (
+    E5,
+    MINILM,
+    RETRIEVAL_SETS,
+    argument_parser,
+    cached_default_encoders,
+    document_texts,
+    print_report,
+    print_row,
+    retrieval_set,
+)
 
 from cince_index import CinceModel, Index, TransformerEncoder, fit_sample
-from cince_index.encoders.specs import PRESETS
 from cince_index.evaluation import evaluate, tuning
 from cince_index.evaluation.bootstrap import gain
-from cince_index.evaluation.methods import score_index
+from cince_index.evaluation.methods import CINCE, RRF_ALL, RRF_FIRST, SEARCH, score_index
 from cince_index.model import general
 
-
-def main(sets):
-    report = evaluate(*sets, dims=[384])
-    show(report)
-    for method in ("cince", "cince-search"):
-        for rival in ("rrf-first", "rrf-all"):
-            print(f"{method} over {rival} {report.kinds[0].gain(method, rival)}")
-    show(evaluate(DATA / "retrieval" / "limit-small", dims=[384]))
+NARROW_DIM = 384
+COLD_START_SIZES = [20, 200]
+MOST_TUNING_QUERIES = 400
+FEW_TUNING_QUERIES = 40
+TUNING_SPLITS = 100
+NOTABLE_LOSS = 0.5  # points of nDCG@10
 
 
-def cold_start(sets):
-    encoders = cached("default")
-    row("Model", *(data.name for data in sets), "Mean")
-    fits = {"general": lambda _: CinceModel.load(general.FOLDER, encoders)}
-    for size in (20, 200):
-        fits[f"{size} documents"] = lambda texts, size=size: CinceModel.fit(fit_sample(texts, size), encoders)
-    for name, fit in fits.items():
+def all_methods(datasets):
+    report = evaluate(*datasets, dims=[NARROW_DIM])
+    print_report(report)
+    [results] = report.kinds
+    for method in (CINCE, SEARCH):
+        for rival in (RRF_FIRST, RRF_ALL):
+            print(f"{method} over {rival} {results.gain(method, rival)}")
+    # This set is synthetic, so it stays out of the mean.
+    print_report(evaluate(retrieval_set("limit-small"), dims=[NARROW_DIM]))
+
+
+def cold_start(datasets):
+    encoders = cached_default_encoders()
+    print_row("Model", *(dataset.name for dataset in datasets), "Mean")
+
+    general_model = CinceModel.load(general.FOLDER, encoders)
+    scores = [portable_vector_score(dataset, general_model) for dataset in datasets]
+    print_row("general", *scores, fmean(scores))
+
+    for size in COLD_START_SIZES:
         scores = []
-        for data in sets:
-            with Index.create(fit(data.documents.values())) as index:
-                index.add(data.documents.values(), list(data.documents))
-                scores.append(score_index(data, index, vector_only=True).score)
-        row(name, *scores, float(np.mean(scores)))
+        for dataset in datasets:
+            model = CinceModel.fit(fit_sample(document_texts(dataset), size), encoders)
+            scores.append(portable_vector_score(dataset, model))
+        print_row(f"{size} documents", *scores, fmean(scores))
 
 
-def float32(sets):
-    found = {}
-    row("Runtime", "Method", *(data.name for data in sets), "Mean")
+def portable_vector_score(dataset, model):
+    with Index.create(model) as index:
+        index.add(document_texts(dataset), list(dataset.documents))
+        return score_index(dataset, index, vector_only=True).score
+
+
+def int8_against_float32(datasets):
+    outcomes = {}
+    print_row("Runtime", "Method", *(dataset.name for dataset in datasets), "Mean")
     for runtime in ("int8", "float32"):
-        dense = [TransformerEncoder(name, runtime=runtime) for name in PRESETS["default"][:-1]]
-        results = evaluate(*sets, encoders=[*dense, "keywords"], methods=["cince-search"]).kinds[0]
-        found[runtime] = results.outcomes
-        for method, _, *scores, _ in results.table()[1:]:
-            row(runtime, method, *scores)
-    for method in ("cince", "cince-search"):
-        print(f"{method}, int8 over float32 {gain(found['int8'][method], found['float32'][method])}")
+        dense = [TransformerEncoder(name, runtime=runtime) for name in (MINILM, E5)]
+        [results] = evaluate(*datasets, encoders=[*dense, "keywords"], methods=[SEARCH]).kinds
+        outcomes[runtime] = results.outcomes
+        for method in results.methods:
+            scores = [outcome.score for outcome in results.outcomes[method]]
+            print_row(runtime, method, *scores, results.mean(method))
+    for method in (CINCE, SEARCH):
+        print(f"{method}, int8 over float32 {gain(outcomes['int8'][method], outcomes['float32'][method])}")
 
 
-def tune(sets):
-    """Every candidate's score on every query is found once; `tuning.choose` then sees only a part of them."""
-    encoders, chance = cached("default"), np.random.default_rng(0)
-    row("Data set", "Tuning", "Queries", "Kept", "Mean gain", "Worst gain", "Cost over 0.5")
-    for data in map(_with_400_queries, sets):
-        with Index.build(data.documents.values(), list(data.documents), encoders=encoders) as index:
+def tuning_gains(datasets):
+    encoders = cached_default_encoders()
+    rng = np.random.default_rng(0)
+    print_row("Data set", "Tuning", "Queries", "Kept", "Mean gain", "Worst gain", f"Cost over {NOTABLE_LOSS}")
+    for dataset in datasets:
+        dataset = with_evenly_spaced_queries(dataset, MOST_TUNING_QUERIES)
+        with Index.build(document_texts(dataset), list(dataset.documents), encoders=encoders) as index:
             for name, vector_only in (("Index.search", False), ("portable vector", True)):
-                options = tuning.candidates(index, vector_only=vector_only)
-                scores = tuning.score_weights(index, data.queries, options, vector_only=vector_only)
-                for size in (len(data.queries) // 2, 40):
-                    chosen, gains = np.array([_try(scores, size, chance) for _ in range(100)]).T
-                    kept, costly = f"{np.mean(chosen > 0):.0%}", f"{np.mean(gains < -0.5):.0%}"
-                    row(data.name, name, size, kept, gains.mean(), gains.min(), costly)
+                # Each candidate is scored on each query once, and every split reuses those scores.
+                candidates = tuning.candidates(index, vector_only=vector_only)
+                scores = tuning.score_weights(index, dataset.queries, candidates, vector_only=vector_only)
+                for size in (len(dataset.queries) // 2, FEW_TUNING_QUERIES):
+                    print_row(dataset.name, name, size, *tune_on_random_splits(scores, size, rng))
 
 
-def _try(scores, size, chance):
-    """Tune on `size` random queries: the choice, and its gain on all the others."""
-    seen, unseen = np.split(chance.permutation(scores.shape[1]), [size])
-    chosen, _ = tuning.choose(scores[:, seen])
-    return chosen, (scores[chosen, unseen] - scores[0, unseen]).mean()
+def tune_on_random_splits(scores, size, rng):
+    """Tune on `size` random queries many times, and return table cells about the gains on the others.
+
+    `scores` is (candidates, queries), and its first row is that of the untuned weights.
+    """
+    kept = []
+    gains = []
+    for _ in range(TUNING_SPLITS):
+        seen, unseen = np.split(rng.permutation(scores.shape[1]), [size])
+        chosen, _ = tuning.choose(scores[:, seen])
+        kept.append(chosen > 0)
+        gains.append((scores[chosen, unseen] - scores[0, unseen]).mean())
+    costly = np.array(gains) < -NOTABLE_LOSS
+    return f"{np.mean(kept):.0%}", np.mean(gains), min(gains), f"{costly.mean():.0%}"
 
 
-def cut(sets):
-    """MiniLM as it is usually run, on texts cut at its window, and BM25; on 400 evenly spaced queries."""
-    minilm = PRESETS["default"][0]
-    tokenizer = Tokenizer.from_pretrained(minilm)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
-    for data in map(_with_400_queries, sets):
-        starts = {}
-        for id, text in data.documents.items():
-            tokens = tokenizer.encode(text)
-            starts[id] = text[: tokens.offsets[-2][1]] if tokens.overflowing else text
-        dense = evaluate(replace(data, documents=starts), encoders=minilm, methods=[]).kinds[0]
-        words = evaluate(data, encoders="keywords", methods=["bm25"]).kinds[0]
-        row(data.name, dense.mean(minilm), words.mean("bm25"))
+def with_evenly_spaced_queries(dataset, most):
+    count = min(most, len(dataset.queries))
+    positions = np.linspace(0, len(dataset.queries) - 1, count).astype(int)
+    return replace(dataset, queries=[dataset.queries[position] for position in positions])
 
 
-def _with_400_queries(data):
-    spaced = np.linspace(0, len(data.queries) - 1, min(400, len(data.queries))).astype(int)
-    return replace(data, queries=[data.queries[at] for at in spaced])
-
+MEASUREMENTS = {
+    "main": all_methods,
+    "cold-start": cold_start,
+    "float32": int8_against_float32,
+    "tuning": tuning_gains,
+}
 
 if __name__ == "__main__":
-    parts = {"main": main, "cold-start": cold_start, "float32": float32, "tuning": tune, "cut": cut}
-    if len(sys.argv) < 2 or sys.argv[1] not in parts:
-        sys.exit(__doc__)
-    parts[sys.argv[1]](retrieval_sets(sys.argv[2:] or SIX))
+    parser = argument_parser(__doc__)
+    parser.add_argument("measurement", choices=MEASUREMENTS)
+    parser.add_argument("sets", nargs="*", default=RETRIEVAL_SETS)
+    arguments = parser.parse_args()
+    MEASUREMENTS[arguments.measurement]([retrieval_set(name) for name in arguments.sets])

@@ -1,57 +1,65 @@
-"""What each trained encoder adds to the default preset: quality_trained.py quality | cost FOLDER..."""
+"""Measures what each trained encoder adds to the default preset, in quality and in time.
 
-import sys
-import time
+python benchmarks/quality_trained.py quality FOLDER...
+python benchmarks/quality_trained.py cost FOLDER...
+"""
+
+from functools import partial
 from pathlib import Path
 
-from quality_common import DATA, row
+from common import argument_parser, data_path, document_texts, print_row, retrieval_set, time_each
 
 from cince_index import EncoderSet
-from cince_index.evaluation import evaluate, read_datasets
+from cince_index.evaluation import evaluate
 from cince_index.evaluation.bootstrap import gain
+from cince_index.evaluation.methods import CINCE, SEARCH
 
-CRANFIELD, STSB = DATA / "retrieval" / "cranfield", DATA / "sts" / "stsb-test.tsv"
+TIMED_BATCHES = 3
+BATCH_SIZE = 100
 
 
 def quality(folders):
-    def run(*added):
-        retrieval, similarity = evaluate(
-            CRANFIELD, STSB, encoders=["default", *added], methods=["cince-search"]
-        ).kinds
-        alone = [kind.mean(kind.encoders[-2]) if added else "" for kind in (retrieval, similarity)]
-        return alone, [
-            retrieval.outcomes["cince"],
-            retrieval.outcomes["cince-search"],
-            similarity.outcomes["cince"],
-        ]
-
-    row("Added", "cranfield alone", "STS-B alone", "portable vector", "Index.search", "similarity")
-    alone, default = run()
-    row("nothing", *alone, *(outcomes[0].score for outcomes in default))
+    print_row("Added", "cranfield alone", "STS-B alone", "portable vector", "Index.search", "similarity")
+    default = fused_outcomes(*evaluate_on_both(["default"]))
+    print_row("nothing", "", "", *(outcome.score for outcome in default))
     for folder in folders:
-        alone, fused = run(folder)
-        row(Path(folder).name, *alone, *map(gain, fused, default))
+        retrieval, similarity = evaluate_on_both(["default", folder])
+        added = retrieval.encoders[-2]  # Keywords come last.
+        fused = fused_outcomes(retrieval, similarity)
+        gains = [gain([after], [before]) for after, before in zip(fused, default, strict=True)]
+        print_row(Path(folder).name, retrieval.mean(added), similarity.mean(added), *gains)
+
+
+def evaluate_on_both(encoders):
+    """Return the results on cranfield, and those on STS-B test."""
+    paths = [data_path("retrieval/cranfield"), data_path("sts/stsb-test.tsv")]
+    return evaluate(*paths, encoders=encoders, methods=[SEARCH]).kinds
+
+
+def fused_outcomes(retrieval, similarity):
+    """Return the outcomes for the table's last three columns."""
+    return retrieval.outcomes[CINCE] + retrieval.outcomes[SEARCH] + similarity.outcomes[CINCE]
 
 
 def cost(folders):
-    """The median time for 100 of cranfield's abstracts, as a share of the default preset's."""
-    texts, seconds = list(read_datasets(CRANFIELD)[0].documents.values()), {}
+    """Print the median time for cranfield's abstracts, also as a share of the default preset's."""
+    texts = document_texts(retrieval_set("cranfield"))
+    timed_texts = texts[: TIMED_BATCHES * BATCH_SIZE]
+    batches = [timed_texts[start::TIMED_BATCHES] for start in range(TIMED_BATCHES)]
+    costs = {}
     for name in ["default", *folders]:
-        encoders, times = EncoderSet.load(name), []
-        encoders.encode(texts[-2:], "document")
-        for start in range(3):
-            began = time.perf_counter()
-            encoders.encode(texts[start:300:3], "document")
-            times.append(time.perf_counter() - began)
-        seconds[name] = sorted(times)[1]
-        row(
-            Path(name).name,
-            f"{10 * seconds[name]:.2f} ms a text",
-            f"{seconds[name] / seconds['default']:.1%}",
-        )
+        encode = partial(EncoderSet.load(name).encode, role="document")
+        encode(texts[-2:])  # Loads the models.
+        milliseconds, _ = time_each(encode, batches)
+        costs[name] = milliseconds / BATCH_SIZE
+        print_row(Path(name).name, f"{costs[name]:.2f} ms a text", f"{costs[name] / costs['default']:.1%}")
 
+
+MEASUREMENTS = {"quality": quality, "cost": cost}
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or sys.argv[1] not in ("quality", "cost"):
-        sys.exit(__doc__)
-    {"quality": quality, "cost": cost}[sys.argv[1]](sys.argv[2:])
+    parser = argument_parser(__doc__)
+    parser.add_argument("measurement", choices=MEASUREMENTS)
+    parser.add_argument("folders", nargs="+")
+    arguments = parser.parse_args()
+    MEASUREMENTS[arguments.measurement](arguments.folders)

@@ -1,23 +1,67 @@
-"""Index beside LangChain's FAISS store, Chroma and LanceDB, on synthetic vectors with encoding left out.
+"""Times Index beside LangChain's FAISS store, Chroma and LanceDB, on synthetic vectors without encoding.
 
-    pip install chromadb lancedb langchain-community
-    python benchmarks/store_peers.py [--size 100000] [--only cince chroma]
+pip install chromadb lancedb langchain-community
+python benchmarks/store_peers.py [--size 100000] [--only cince chroma]
 
 A peer with a knob gets the quickest setting that reaches a recall@10 of 0.98, chosen on the timed queries.
 """
 
-import argparse
 import tempfile
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from common import (
+    K,
+    Timer,
+    argument_parser,
+    clustered_vectors,
+    hit_ids,
+    megabytes,
+    print_row,
+    recall,
+    time_each,
+    zipf,
+)
 from langchain_core.embeddings import DeterministicFakeEmbedding
-from store_common import clustered, hit_ids, megabytes, one_by_one, recall, seconds, zipf
 
 from cince_index import CinceModel, Index
 
-WIDTH, QUERIES, ADDS, GROUPS = 384, 200, 9, 100
+WIDTH = 384
+TOPICS = 1000
+GROUPS = 100  # So a filter on one group passes 1% of the records.
+FILTERED_GROUP = 7
+QUERIES = 200
+FILTERED_QUERIES = 50
+TIMED_ADDS = 9
+WANTED_RECALL = 0.98
 UNUSED_EMBEDDINGS = DeterministicFakeEmbedding(size=WIDTH)
+
+
+class Records(NamedTuple):
+    ids: list[str]
+    texts: list[str]
+    metadatas: list[dict]
+    vectors: np.ndarray
+
+    def take(self, start, stop):
+        return Records(*(column[start:stop] for column in self))
+
+
+class Searches(NamedTuple):
+    """Holds query vectors, their true nearest ids, and the group to filter on, if any."""
+
+    warm_up: np.ndarray
+    timed: np.ndarray
+    exact: np.ndarray
+    group: int | None
+
+
+def group_filter(group):
+    return None if group is None else {"group": group}
+
+
+# Each store has `settings` to try, quickest first; `build` and `add`, which leave the records on disk; and
+# `searcher`, which returns a function from a query vector to the ids of its hits.
 
 
 class Cince:
@@ -26,14 +70,13 @@ class Cince:
     def __init__(self, folder):
         self.index = Index.create(CinceModel.passthrough(UNUSED_EMBEDDINGS), folder)
 
-    def add(self, ids, texts, metadatas, vectors):
-        self.index.add(texts, ids, metadatas, vectors=vectors)
+    def add(self, records):
+        self.index.add(records.texts, records.ids, records.metadatas, vectors=records.vectors)
 
     build = add
 
     def searcher(self, setting, group):
-        filter = None if group is None else {"group": group}
-        return lambda query: hit_ids(self.index.search_by_vector(query, 10, filter))
+        return lambda query: hit_ids(self.index.search_by_vector(query, K, group_filter(group)))
 
 
 class LangChainFaiss:
@@ -47,46 +90,51 @@ class LangChainFaiss:
         self.folder = folder
         self.store = FAISS(UNUSED_EMBEDDINGS, faiss.IndexFlatL2(WIDTH), InMemoryDocstore(), {})
 
-    def add(self, ids, texts, metadatas, vectors):
-        self.store.add_embeddings(zip(texts, vectors, strict=True), metadatas, ids)
+    def add(self, records):
+        texts_and_vectors = zip(records.texts, records.vectors, strict=True)
+        self.store.add_embeddings(texts_and_vectors, records.metadatas, records.ids)
         self.store.save_local(self.folder)
 
     build = add
 
     def searcher(self, setting, group):
-        filter = None if group is None else {"group": group}
-        return lambda query: hit_ids(self.store.similarity_search_by_vector(query, 10, filter))
+        return lambda query: hit_ids(self.store.similarity_search_by_vector(query, K, group_filter(group)))
 
 
 class Chroma:
     settings = (25, 50, 100, 200, 400)  # ef_search
 
     def __init__(self, folder):
-        import chromadb
-
-        self.connect = partial(
-            chromadb.PersistentClient, folder, chromadb.Settings(anonymized_telemetry=False)
-        )
+        self.folder = folder
         self.client = self.connect()
         self.collection = self.client.create_collection(
             "records", embedding_function=None, configuration={"hnsw": {"space": "ip"}}
         )
 
-    def add(self, ids, texts, metadatas, vectors):
-        self.collection.add(ids, vectors, metadatas, texts)
+    def connect(self):
+        import chromadb
 
-    def build(self, *columns):
-        step = self.client.get_max_batch_size()
-        for start in range(0, len(columns[0]), step):
-            self.add(*(column[start : start + step] for column in columns))
+        return chromadb.PersistentClient(self.folder, chromadb.Settings(anonymized_telemetry=False))
+
+    def add(self, records):
+        self.collection.add(records.ids, records.vectors, records.metadatas, records.texts)
+
+    def build(self, records):
+        batch_size = self.client.get_max_batch_size()
+        for start in range(0, len(records.ids), batch_size):
+            self.add(records.take(start, start + batch_size))
 
     def searcher(self, setting, group):
         self.collection.modify(configuration={"hnsw": {"ef_search": setting}})
         self.client.close()  # A loaded graph keeps its old setting.
         self.client = self.connect()
         self.collection = self.client.get_collection("records", embedding_function=None)
-        where = None if group is None else {"group": group}
-        return lambda query: self.collection.query(query[None], n_results=10, where=where)["ids"][0]
+
+        def search(query):
+            hits = self.collection.query(query[np.newaxis], n_results=K, where=group_filter(group))
+            return hits["ids"][0]
+
+        return search
 
 
 class LanceDb:
@@ -97,76 +145,94 @@ class LanceDb:
 
         self.database = lancedb.connect(folder)
 
-    def rows(self, ids, texts, metadatas, vectors):
+    def arrow_table(self, records):
         import pyarrow as pa
 
-        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), WIDTH)
-        return pa.table(
-            {"id": ids, "text": texts, "group": [one["group"] for one in metadatas], "vector": column}
-        )
+        groups = [metadata["group"] for metadata in records.metadatas]
+        vectors = pa.FixedSizeListArray.from_arrays(records.vectors.ravel(), WIDTH)
+        return pa.table({"id": records.ids, "text": records.texts, "group": groups, "vector": vectors})
 
-    def add(self, *columns):
-        self.table.add(self.rows(*columns))
+    def add(self, records):
+        self.table.add(self.arrow_table(records))
 
-    def build(self, *columns):
+    def build(self, records):
         from lancedb.index import Bitmap, HnswSq
 
-        self.table = self.database.create_table("records", self.rows(*columns))
+        self.table = self.database.create_table("records", self.arrow_table(records))
         self.table.create_index("vector", config=HnswSq())
         self.table.create_index("group", config=Bitmap())
 
     def searcher(self, setting, group):
         def search(query):
-            asked = self.table.search(query).limit(10).ef(setting).refine_factor(2)
+            request = self.table.search(query).limit(K).ef(setting).refine_factor(2)
             if group is not None:
-                asked = asked.where(f"`group` = {group}", prefilter=True)
-            return asked.select(["id", "text", "group", "_distance"]).to_arrow()["id"].to_pylist()
+                request = request.where(f"`group` = {group}", prefilter=True)
+            return request.select(["id", "text", "group", "_distance"]).to_arrow()["id"].to_pylist()
 
         return search
 
 
-def searched(store, group, warm_up, queries, expected):
+STORES = {"cince": Cince, "langchain-faiss": LangChainFaiss, "chroma": Chroma, "lancedb": LanceDb}
+
+
+def synthetic_workload(size):
+    """Return `size` records and a few more to add later, searches of all, and searches with a filter."""
+    rng = np.random.default_rng(1)
+    count = size + TIMED_ADDS
+    topics = zipf(rng, TOPICS, count + 2 * QUERIES)
+    vectors, warm_up, queries = np.split(clustered_vectors(topics, WIDTH), [count, count + QUERIES])
+    groups = rng.integers(GROUPS, size=count)
+    records = Records(
+        ids=[str(number) for number in range(count)],
+        texts=[f"Passage {number}. " + "Some words that stand for a text. " * 6 for number in range(count)],
+        metadatas=[{"group": group} for group in groups.tolist()],
+        vectors=vectors,
+    )
+
+    cosines = queries @ vectors[:size].T
+    unfiltered = Searches(warm_up, queries, nearest_ids(cosines), group=None)
+    few = slice(FILTERED_QUERIES)
+    cosines_in_group = np.where(groups[:size] == FILTERED_GROUP, cosines[few], -np.inf)
+    filtered = Searches(warm_up[few], queries[few], nearest_ids(cosines_in_group), FILTERED_GROUP)
+    return records, unfiltered, filtered
+
+
+def nearest_ids(cosines):
+    return np.argpartition(-cosines, K)[:, :K].astype(str)
+
+
+def search_cell(store, searches):
+    """Return a table cell for the first setting that reaches the wanted recall, or else for the last."""
     for setting in store.settings:
-        search = store.searcher(setting, group)
-        one_by_one(search, warm_up)
-        milliseconds, found = one_by_one(search, queries)
-        if (reached := recall(found, expected)) >= 0.98:
+        search = store.searcher(setting, searches.group)
+        time_each(search, searches.warm_up)
+        milliseconds, rankings = time_each(search, searches.timed)
+        reached = recall(rankings, searches.exact)
+        if reached >= WANTED_RECALL:
             break
     return f"{milliseconds:.2f} ({reached:.3f}; {setting})"
 
 
 def main():
-    kinds = {"cince": Cince, "langchain-faiss": LangChainFaiss, "chroma": Chroma, "lancedb": LanceDb}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("--size", type=int, default=100_000)
-    parser.add_argument("--only", nargs="+", choices=kinds, default=list(kinds))
-    options = parser.parse_args()
-    size, count = options.size, options.size + ADDS
+    parser.add_argument("--only", nargs="+", choices=STORES, default=list(STORES))
+    arguments = parser.parse_args()
 
-    random = np.random.default_rng(1)
-    topics = zipf(random, 1000, count + 2 * QUERIES)
-    vectors, warm_up, queries = np.split(clustered(topics, WIDTH), [count, count + QUERIES])
-    groups = random.integers(GROUPS, size=count)
-    ids = [str(at) for at in range(count)]
-    texts = [f"Passage {at}. " + "Some words that stand for a text. " * 6 for at in range(count)]
-    columns = ids, texts, [{"group": group} for group in groups.tolist()], vectors
-    cosines = queries @ vectors[:size].T
-    nearest, nearest_in_group = (
-        np.argpartition(-scores, 10)[:, :10].astype(str)
-        for scores in (cosines, np.where(groups[:size] == 7, cosines, -2))
+    records, unfiltered, filtered = synthetic_workload(arguments.size)
+    initial = records.take(0, arguments.size)
+    additions = [records.take(row, row + 1) for row in range(arguments.size, len(records.ids))]
+    print_row(
+        "Store", "Build, s", "Search, ms (recall; setting)", "1% filter, ms", "Durable add, ms", "Disk, MB"
     )
-
-    print("| Store | Build, s | Search, ms (recall; setting) | 1% filter, ms | Durable add, ms | Disk, MB |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name in options.only:
+    for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
-            store = kinds[name](folder)
-            build = seconds(partial(store.build, *(column[:size] for column in columns)))
-            plain = searched(store, None, warm_up, queries, nearest)
-            narrow = searched(store, 7, warm_up[:50], queries[:50], nearest_in_group[:50])
-            singles = [[column[at : at + 1] for column in columns] for at in range(size, count)]
-            add, _ = one_by_one(lambda single, store=store: store.add(*single), singles)
-            print(f"| {name} | {build:.1f} | {plain} | {narrow} | {add:.2f} | {megabytes(folder):.0f} |")
+            store = STORES[name](folder)
+            with Timer() as build:
+                store.build(initial)
+            search_cells = [search_cell(store, unfiltered), search_cell(store, filtered)]
+            add_ms, _ = time_each(store.add, additions)
+            print_row(name, f"{build.seconds:.1f}", *search_cells, add_ms, f"{megabytes(folder):.0f}")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,26 @@
-"""Word + trigram averaging on STS-B, by parts and mega-batch size; or its speed beside stock MiniLM.
+"""Scores word + trigram averaging on STS-B, by parts and mega-batch size, or times it beside stock MiniLM.
 
 python benchmarks/train_word_trigram.py quality FOLDER    # trains; the default encoder is FOLDER/word-trigram
 python benchmarks/train_word_trigram.py speed FOLDER
 """
 
-import argparse
 import time
 import timeit
-from functools import partial
 from pathlib import Path
 
-from train_common import MINILM, STSB_COLUMNS, columns, row, stsb, training_pairs
+from common import (
+    MINILM,
+    STSB_COLUMNS,
+    Timer,
+    argument_parser,
+    print_row,
+    read_columns,
+    stsb_cells,
+    training_files,
+)
 
 from cince_index.encoders.trained.folder import load_trained
-from cince_index.training import train_word_trigram
+from cince_index.training import read_pairs, train_word_trigram
 
 RUNS = {
     "word-trigram": {},
@@ -24,28 +31,35 @@ RUNS = {
 
 
 def quality(folder):
-    pairs = training_pairs()
-    row(f"{len(pairs)} pairs", *STSB_COLUMNS, "CPU seconds")
+    pairs = read_pairs(*training_files())
+    print_row(f"{len(pairs)} pairs", *STSB_COLUMNS, "CPU seconds")
     for name, options in RUNS.items():
-        start = time.process_time()
-        out = train_word_trigram(pairs, folder / name, overwrite=True, **options)
-        seconds = time.process_time() - start
-        row(name, *stsb(load_trained(out).encode_documents), f"{seconds:.0f}")
+        with Timer(time.process_time) as timer:
+            saved = train_word_trigram(pairs, folder / name, overwrite=True, **options)
+        print_row(name, *stsb_cells(load_trained(saved).encode_documents), f"{timer.seconds:.0f}")
 
 
 def speed(folder):
     from sentence_transformers import SentenceTransformer
 
-    sentences = columns("sts/stsb-test.tsv")[0]
-    encoders = load_trained(folder / "word-trigram").encode_documents, SentenceTransformer(MINILM).encode
-    ours, stock = (min(timeit.repeat(partial(encode, sentences), number=1, repeat=3)) for encode in encoders)
-    row("sentences a second", "stock MiniLM", "ratio")
-    row(f"{len(sentences) / ours:.0f}", f"{len(sentences) / stock:.0f}", f"{stock / ours:.1f}")
+    sentences, _, _ = read_columns("sts/stsb-test.tsv")
+    ours = best_rate(load_trained(folder / "word-trigram").encode_documents, sentences)
+    stock = best_rate(SentenceTransformer(MINILM).encode, sentences)
+    print_row("sentences a second", "stock MiniLM", "ratio")
+    print_row(f"{ours:.0f}", f"{stock:.0f}", f"{ours / stock:.1f}")
 
+
+def best_rate(encode, sentences):
+    """Return the sentences a second of the quickest of three runs."""
+    seconds = timeit.repeat(lambda: encode(sentences), number=1, repeat=3)
+    return len(sentences) / min(seconds)
+
+
+MEASUREMENTS = {"quality": quality, "speed": speed}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["quality", "speed"])
+    parser = argument_parser(__doc__)
+    parser.add_argument("measurement", choices=MEASUREMENTS)
     parser.add_argument("folder", type=Path)
     arguments = parser.parse_args()
-    {"quality": quality, "speed": speed}[arguments.measure](arguments.folder)
+    MEASUREMENTS[arguments.measurement](arguments.folder)
