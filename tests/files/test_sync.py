@@ -1,5 +1,7 @@
 """Files from Python. test_ingest.py covers the same logic through the commands."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -74,3 +76,11 @@ def test_info_describes_an_index_on_disk_and_in_memory(docs):
     assert [(encoder.name, encoder.width) for encoder in info.encoders] == [("keywords", 64)]
     assert (info.unfinished, info.paraphrase_threshold) == (False, 0.77)
     assert info.records_bytes > Index.from_files(docs, encoders="keywords").info().records_bytes == 0
+
+
+def test_a_flawed_pdf_makes_no_parser_print(docs):
+    (docs / "cut.pdf").write_bytes(b"Not quite a PDF")
+    program = "import cince_index; cince_index.Index.from_files('docs', encoders='keywords')"
+    # In a process of its own, because pytest gives every logger a handler.
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout + done.stderr == ""

@@ -1,5 +1,6 @@
 """Reads plain text, HTML, PDF and Word files as passages."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,12 +27,9 @@ def read_html(path: Path, reading: Reading) -> list[Entry]:
 
 def read_pdf(path: Path, reading: Reading) -> list[Entry]:
     """Return the passages of each page, and tell the user of pages without text."""
-    from pypdf import PdfReader
-
     placed_passages = []
     blank_pages = []
-    for number, page in enumerate(PdfReader(path).pages, 1):
-        text = page.extract_text()
+    for number, text in enumerate(_pdf_pages(path), 1):
         if not text.strip():
             blank_pages.append(str(number))
         for _, passage in passages(text):
@@ -50,6 +48,19 @@ def read_word(path: Path, reading: Reading) -> list[Entry]:
     with path.open("rb") as file:
         html = mammoth.convert_to_html(file, convert_image=lambda _: []).value
     return _passage_entries((passage, {}) for _, passage in html_passages(html))
+
+
+def _pdf_pages(path: Path) -> list[str]:
+    from pypdf import PdfReader
+
+    # pypdf logs each flaw that it works around, and Python prints a log message that finds no handler.
+    logger = logging.getLogger("pypdf")
+    silent = logging.NullHandler()
+    logger.addHandler(silent)
+    try:
+        return [page.extract_text() for page in PdfReader(path).pages]
+    finally:
+        logger.removeHandler(silent)
 
 
 def _line_entries(text: str) -> list[Entry]:
