@@ -241,3 +241,14 @@ def test_an_unrecognised_first_row_is_the_header_only_on_request(tmp_path, guess
     table = read_table(tmp_path / "a.csv", lambda cells: "text" in cells, guess_header=guess_header)
     assert table.header == header
     assert [row.value for row in table.rows] == rows
+
+
+def test_a_name_made_up_for_a_repeated_column_takes_no_other_column_s(read_file):
+    [entry] = read_file("a.csv", "a 3,a,a,text\nx,y,z,Cats purr\n")
+    assert entry.texts == ["Cats purr"]
+    assert list(entry.metadata.values()) == ["x", "y", "z", 2]
+
+
+def test_a_json_key_without_a_name_is_kept(read_file):
+    [entry] = read_file("a.jsonl", '{"": "kept", "text": "Cats purr"}')
+    assert entry.metadata == {"": "kept", "line": 1}

@@ -36,7 +36,8 @@ def table_entries(tables: list[NamedTable], reading: Reading) -> list[Entry]:
 def _row_entries(table: NamedTable, reading: Reading) -> list[Entry]:
     id_column = choose_id_column(table, reading.id)
     text_columns = choose_text_columns(table, reading.text, id_column)
-    other_columns = [name for name in table.names if name != id_column and name not in text_columns]
+    used_columns = [*text_columns, id_column] if id_column else text_columns
+    other_columns = [name for name in table.names if name not in used_columns]
     reading.note(_describe_choice(table, text_columns, id_column))
 
     table, texts = _keep_rows_with_text(table, text_columns, reading.note)

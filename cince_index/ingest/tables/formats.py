@@ -81,7 +81,7 @@ def _distinct_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
         name = " ".join(cell.split()) or f"column {number}"
-        if name in names:
+        while name in names:
             name = f"{name} {number}"
         names[name] = None
     return list(names)
