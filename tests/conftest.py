@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,17 @@ def articles():
 @pytest.fixture(scope="session")
 def default_model(articles):
     return CinceModel.fit(articles.values())
+
+
+@pytest.fixture
+def check_prints(tmp_path, monkeypatch, capsys):
+    """Runs code in tmp_path, and checks that each `print` gives what the comment after it says."""
+    monkeypatch.chdir(tmp_path)
+
+    def check(code):
+        exec(code, {})
+        promised = re.findall(r"^ *print\(.*  # (.*)$", code, re.MULTILINE)
+        assert promised
+        assert capsys.readouterr().out.splitlines() == promised
+
+    return check

@@ -117,14 +117,25 @@ class Combiner:
         return self.centred(joined(views, self.widths)) @ self.unmixing
 
     def centred(self, rows: Floats, *, queries: bool = False, weights: ArrayLike = 1) -> Floats:
-        """Subtract the mean from joined views, and weigh each view. A missing view stays zero."""
+        """Return joined views less their mean, which is the first step of `transform`.
+
+        Args:
+            rows: Each view's unit vectors, side by side. A missing view is all zeros, and stays so.
+            queries: As for `transform`.
+            weights: What to multiply each view by.
+        """
         view_scales = present_views(rows, self.widths) * np.asarray(weights, dtype=np.float32)
         column_scales = np.repeat(view_scales, self.widths, axis=1)
         mean = self.query_mean if queries else self.mean
         return np.asarray((rows - mean) * column_scales)
 
     def sharpened(self, rows: Floats, strength: float = 1.2) -> Self:
-        """Stretch the directions that near neighbours among `rows` share: their subject, not wording."""
+        """Return a combiner that stretches the directions which near neighbours share: their subject.
+
+        Args:
+            rows: As for `centred`. The neighbours are found among these.
+            strength: A direction is stretched by up to 1 + `strength` times.
+        """
         from cince_index.model import steps
 
         rows = complete_rows(rows, self.widths)

@@ -207,6 +207,14 @@ class CinceVectorStore(VectorStore):
     def similarity_search_with_score_by_vector(
         self, embedding: list[float], k: int = 4, filter: Filter = None, **options: Any
     ) -> Scored:
+        """Return the documents that are nearest to a vector, each with its score.
+
+        Args:
+            embedding: A vector from the store's `embeddings`.
+            k: The most documents to return.
+            filter: Conditions on the metadata.
+            **options: The other options that every search takes.
+        """
         return self._search(list(embedding), k, filter, **_known(options))
 
     def max_marginal_relevance_search(self, query: str, *args: Any, **options: Any) -> list[Document]:

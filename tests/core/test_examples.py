@@ -1,6 +1,5 @@
-"""The examples and the README's Python run as they stand."""
+"""The examples run as they stand."""
 
-import re
 import runpy
 from pathlib import Path
 
@@ -28,12 +27,3 @@ def test_an_example_prints_the_right_answers(script, expected, capsys):
     runpy.run_path(str(ROOT / "examples" / script))
     printed = capsys.readouterr().out
     assert [line for line in expected if line not in printed] == []
-
-
-def test_the_readme_s_python_prints_what_its_comments_say(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL))
-    exec(code, {})
-    promised = re.findall(r"^print\(.*  # (.*)$", code, re.MULTILINE)
-    assert promised
-    assert capsys.readouterr().out.splitlines() == promised

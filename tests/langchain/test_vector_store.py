@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -214,3 +215,11 @@ def test_a_faiss_store_moves_over_with_its_ids_metadata_and_vectors(faiss_store,
     faiss_store.docstore.delete(["a"])
     with pytest.raises(InputError, match="no documents for 1 ids"):
         CinceVectorStore.from_faiss(faiss_store)
+
+
+def test_the_store_s_embeddings_follow_tuning():
+    with CinceVectorStore.from_texts(["Cats purr.", "Dogs bark."]) as store:
+        before = store.embeddings
+        store.index.set_weights(replace(before.model.weights, sketch=0.5))
+        assert store.embeddings.model.weights.sketch == 0.5
+        assert store.embeddings.embed_query("cats") != before.embed_query("cats")

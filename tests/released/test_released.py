@@ -1,7 +1,6 @@
 """What users stored with a release opens whole, and gives the vectors and hits that it gave then."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -99,10 +98,5 @@ def test_an_index_takes_writes_and_a_refit(facts, index_folder):
         assert index.threshold != facts["index"]["threshold"]  # The stored pairs were calibrated again.
 
 
-def test_the_released_readme_s_code_prints_what_its_comments_say(release, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    code = (release / "readme-code.txt").read_text("utf-8")
-    exec(code, {})
-    promised = re.findall(r"^print\(.*  # (.*)$", code, re.MULTILINE)
-    assert promised
-    assert capsys.readouterr().out.splitlines() == promised
+def test_the_released_readme_s_code_prints_what_its_comments_say(release, check_prints):
+    check_prints((release / "readme-code.txt").read_text("utf-8"))
