@@ -13,7 +13,7 @@ from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.ingest.report import Listener, SyncReport
 from cince_index.ingest.sources import Paths, Sources
-from cince_index.ingest.sync import from_files, sync
+from cince_index.ingest.sync import ModelChoice, from_files, sync
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import Weights
 from cince_index.search import pipeline
@@ -125,7 +125,7 @@ class Index:
             InputError: A source is missing, none holds text, or an argument contradicts the index.
         """
         files = Sources(sources, path, **options)
-        store = from_files(files, path, encoders, dim, model=model, device=device, prune=prune)
+        store = from_files(files, path, ModelChoice(encoders, dim, model, device), prune=prune)
         return cls(store, files.reporter.report)
 
     @classmethod

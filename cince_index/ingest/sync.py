@@ -1,6 +1,7 @@
 """Creates an index from files, or brings one up to date with them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
@@ -40,51 +41,63 @@ def sync(store: Store, sources: Sources, *, prune: bool) -> SyncReport:
     return report
 
 
-def from_files(
-    sources: Sources,
-    path: PathLike | None,
-    encoders: Encoders | EncoderSet | None,
-    dim: int | None,
-    *,
-    model: CinceModel | PathLike | None,
-    device: str | None,
-    prune: bool,
-) -> Store:
-    """Create the index, or sync the one in `path` if the arguments agree with it."""
+@dataclass(frozen=True)
+class ModelChoice:
+    """These are the arguments of `Index.from_files` that say which model the index is to have."""
+
+    encoders: Encoders | EncoderSet | None
+    dim: int | None
+    model: CinceModel | PathLike | None
+    device: str | None
+
+    def given_model(self, encoders: Encoders | EncoderSet | None) -> CinceModel | None:
+        """Return the model that was passed, if any, once it has proved to have these encoders."""
+        if self.model is None:
+            return None
+        if isinstance(self.model, CinceModel):
+            if encoders is not None:
+                EncoderSet.restore(self.model.encoders.record, encoders, self.device)
+            return self.model
+        return CinceModel.load(self.model, encoders, device=self.device)
+
+    def require_dim(self, model: CinceModel) -> None:
+        if self.dim not in (None, model.dim):
+            raise InputError(
+                f"The model has {model.dim} dimensions, not {self.dim}. Leave out dim, or start anew."
+            )
+
+
+def from_files(sources: Sources, path: PathLike | None, choice: ModelChoice, *, prune: bool) -> Store:
+    """Create the index, or sync the one in `path` if the choice agrees with its model."""
     if path is not None and Path(path).is_file():
         raise InputError(f"{path} is a file, so it can't be the index's folder.")
     if path is None or not exists(path):
-        return _create(sources, path, encoders, dim, model, device)
-    store = Store.open(path, encoders, device)  # This refuses other encoders.
+        return _create(sources, path, choice)
+    store = Store.open(path, choice.encoders, choice.device)  # This refuses other encoders.
     with store.closing_on_error():
         own = store.last_seen_model
-        if model is not None and _loaded(model, own.encoders, None).fingerprint != own.fingerprint:
+        given = choice.given_model(own.encoders)
+        if given and given.fingerprint != own.fingerprint:
             raise InputError("The index has another model. Leave out the model, or use a new folder.")
-        _require_dim(own, dim)
-        if encoders is not None:
+        choice.require_dim(own)
+        if choice.encoders is not None:
             record_encoder_folders(store)
         sync(store, sources, prune=prune)
     return store
 
 
-def _create(
-    sources: Sources,
-    path: PathLike | None,
-    encoders: Encoders | EncoderSet | None,
-    dim: int | None,
-    model: CinceModel | PathLike | None,
-    device: str | None,
-) -> Store:
-    if model is not None:
-        model = _loaded(model, encoders, device)
-        _require_dim(model, dim)
+def _create(sources: Sources, path: PathLike | None, choice: ModelChoice) -> Store:
+    model = choice.given_model(choice.encoders)
+    if model:
+        choice.require_dim(model)
     records = Changes(sources, [], prune=False).records()
     first = next(records, None)
     if first is None:  # Nothing is created until there is something to put in it.
         raise sources.no_text_error()
     records = chain([first], records)
     if model is None:
-        return build(records, path, "default" if encoders is None else encoders, dim, device=device)
+        encoders = "default" if choice.encoders is None else choice.encoders
+        return build(records, path, encoders, choice.dim, device=choice.device)
     store = Store.create(path, model)
     with store.closing_on_error():
         _add_all(store, records)
@@ -94,14 +107,3 @@ def _create(
 def _add_all(store: Store, records: Iterator[Record]) -> None:
     while batch := list(islice(records, _RECORDS_PER_WRITE)):
         writes.add(store, batch)
-
-
-def _loaded(
-    model: CinceModel | PathLike, encoders: Encoders | EncoderSet | None, device: str | None
-) -> CinceModel:
-    return model if isinstance(model, CinceModel) else CinceModel.load(model, encoders, device=device)
-
-
-def _require_dim(model: CinceModel, dim: int | None) -> None:
-    if dim not in (None, model.dim):
-        raise InputError(f"The model has {model.dim} dimensions, not {dim}. Leave out dim, or start anew.")

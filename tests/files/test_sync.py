@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cince_index import CinceModel, Index, InputError, SyncReport, document_of
+from cince_index import CinceModel, EncoderError, Index, InputError, SyncReport, document_of
 
 
 @pytest.fixture
@@ -54,6 +54,11 @@ def test_from_files_takes_a_model_and_the_reading_options(docs):
         "Cats eat fish": "food",
         "Cats sleep by day": "sleep",
     }
+
+
+def test_a_model_that_contradicts_the_encoders_is_refused(docs):
+    with pytest.raises(EncoderError, match="Pass the same list"):
+        Index.from_files(docs, encoders="fast", model=CinceModel.fit(["Cats"], "keywords"))
 
 
 def test_passages_group_by_their_document_and_rows_stay_apart(docs):
