@@ -88,16 +88,10 @@ class TransformerEncoder:
         return self._runtime_for("document").encode(texts, "document", self.identity["document_prompt"])
 
     def encode_queries(self, texts: list[str]) -> Floats:
-        """Encode texts with the query prompt.
+        """Return what `encode_documents` does, but with the query prompt.
 
         Args:
-            texts: One or more texts, of any length.
-
-        Returns:
-            Unit vectors of shape (len(texts), width), as float32.
-
-        Raises:
-            EncoderError: If the model can't be loaded, or its files have changed since this encoder was made.
+            texts: The queries.
         """
         return self._runtime_for("query").encode(texts, "query", self.identity["query_prompt"])
 

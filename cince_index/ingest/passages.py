@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from cince_index.ingest.lines import LineCounter
+
 # All lengths are in characters.
 LONGEST_PASSAGE = 1_600
 LONGEST_WHOLE_ROW = 5_000
@@ -27,14 +29,12 @@ _NOT_SPACE = re.compile(r"\S")
 def passages(text: str) -> Iterator[tuple[int, str]]:
     """Yield (the line that it starts on, passage) for each passage. Only white space is left out."""
     text = _SPACES_BEFORE_LINE_END.sub("", text).rstrip() + "\n\n"
-    line = 1
-    start = 0
+    lines = LineCounter(text)
     end = 0
     while first_character := _NOT_SPACE.search(text, end):
-        line += text.count("\n", start, first_character.start())
         start = first_character.start()
         end = start + _passage_length(text[start : start + LONGEST_PASSAGE])
-        yield line, text[start:end].rstrip()
+        yield lines.line_at(start), text[start:end].rstrip()
 
 
 def row_texts(text: str) -> list[str]:

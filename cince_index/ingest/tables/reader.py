@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from cince_index.errors import InputError
 from cince_index.ingest.decoding import Note, ignore_note, read_text
+from cince_index.ingest.lines import LineCounter
 from cince_index.ingest.tables.delimited import SEPARATORS, find_separator, split_cells
 from cince_index.ingest.tables.grid import Grid, IsHeader, find_header, rows_under
 
@@ -121,12 +122,11 @@ def grid_table(grid: Grid, is_header: IsHeader, *, guess_header: bool, pad_heade
 def _json_rows(text: str) -> Iterator[Row]:
     """Yield each top-level value, whatever lines it spans: JSON and JSON Lines often swap suffixes."""
     decoder = json.JSONDecoder(strict=False)
-    line = 1
-    start = 0
+    lines = LineCounter(text)
     end = 0
     while first_character := _VALUE_START.search(text, end):
-        line += text.count("\n", start, first_character.start())
         start = first_character.start()
+        line = lines.line_at(start)
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
