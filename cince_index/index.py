@@ -122,7 +122,7 @@ class Index:
             **options: The other options of `sync`.
 
         Raises:
-            InputError: A source is missing, none holds text, or an argument contradicts the index.
+            CinceError: A source is missing, none holds text, or an argument contradicts the index.
         """
         files = Sources(sources, path, **options)
         store = from_files(files, path, ModelChoice(encoders, dim, model, device), prune=prune)
@@ -142,16 +142,27 @@ class Index:
 
     @classmethod
     def open(
-        cls, path: PathLike, encoders: Encoders | EncoderSet | None = None, *, device: str | None = None
+        cls,
+        path: PathLike,
+        encoders: Encoders | EncoderSet | None = None,
+        *,
+        model: CinceModel | None = None,
+        device: str | None = None,
     ) -> Self:
         """Return the index in a folder.
 
         Args:
             path: The index's folder.
-            encoders: As for `CinceModel.load`.
+            encoders: As for `CinceModel.load`. By default they are those of `model`, if that is given.
+            model: The model that the index must have. Its weights must be the index's, or the defaults.
             device: As for `CinceModel.fit`.
         """
-        return cls(Store.open(path, encoders, device))
+        if model is None:
+            return cls(Store.open(path, encoders, device))
+        store = Store.open(path, model.encoders if encoders is None else encoders, device)
+        with store.closing_on_error():
+            store.require_model(model)
+        return cls(store)
 
     @staticmethod
     def exists(path: PathLike) -> bool:
@@ -427,7 +438,7 @@ class Index:
 
     @property
     def threshold(self) -> float:
-        """This is the score that `paraphrases` and `duplicates` ask for by default."""
+        """Return the score that `paraphrases` and `duplicates` ask for by default."""
         with self._store.tables() as tables:
             return paraphrase_threshold(tables)
 
@@ -447,7 +458,7 @@ class Index:
 
     @property
     def model(self) -> CinceModel:
-        """This is the index's model as it is now. After a refit it is another object."""
+        """Return the index's model as it is now. After a refit it is another object."""
         return self._store.current_model()
 
     def refit(self) -> None:

@@ -27,7 +27,7 @@ _FAVOURED_ENCODER = 3.0
 
 @dataclass(frozen=True)
 class Tuning:
-    """This says what `tune` found.
+    """Says what `tune` found.
 
     Attributes:
         kept: Whether the index got new weights.

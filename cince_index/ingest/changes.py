@@ -17,7 +17,7 @@ from cince_index.texts import text_digest
 
 
 class _Summary(NamedTuple):
-    """This is enough of a record to tell whether it has changed."""
+    """Keeps enough of a record to tell whether it has changed."""
 
     source: str | None
     text_digest: int
@@ -30,7 +30,7 @@ class _Summary(NamedTuple):
 
 
 class _Numbered(NamedTuple):
-    """This is an entry, and its number among those of its file."""
+    """Pairs an entry with its number among those of its file."""
 
     file: Path
     number: int

@@ -9,7 +9,7 @@ Listener = Callable[[str], None]
 
 @dataclass
 class SyncReport:
-    """This says what `Index.sync` or `Index.from_files` did.
+    """Says what `Index.sync` or `Index.from_files` did.
 
     Attributes:
         files: The number of files that were read.

@@ -43,7 +43,7 @@ def sync(store: Store, sources: Sources, *, prune: bool) -> SyncReport:
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """These are the arguments of `Index.from_files` that say which model the index is to have."""
+    """Holds the arguments of `Index.from_files` that say which model the index is to have."""
 
     encoders: Encoders | EncoderSet | None
     dim: int | None
@@ -77,8 +77,8 @@ def from_files(sources: Sources, path: PathLike | None, choice: ModelChoice, *, 
     with store.closing_on_error():
         own = store.last_seen_model
         given = choice.given_model(own.encoders)
-        if given and given.fingerprint != own.fingerprint:
-            raise InputError("The index has another model. Leave out the model, or use a new folder.")
+        if given:
+            store.require_model(given)
         choice.require_dim(own)
         if choice.encoders is not None:
             record_encoder_folders(store)

@@ -90,7 +90,7 @@ class Combiner:
 
     @property
     def dim(self) -> int:
-        """This is the width of the common space."""
+        """Return the width of the common space."""
         return len(self.gains)
 
     def transform(self, views: Sequence[ArrayLike], *, queries: bool = False) -> Floats:

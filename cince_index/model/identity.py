@@ -22,13 +22,22 @@ _SKETCH_NUMBERS = ["width", "texts", "mean_length", "mean_norm"]
 
 def describe(encoders: Json, fusion: Fusion, parent: str | None) -> Json:
     """Return the identity, less its arrays. `encoders` is an `EncoderSet`'s record."""
+    dense = [_encoder_identity(encoder) for encoder in encoders["dense"]]
     sketch = {name: getattr(fusion.sketch, name) for name in _SKETCH_NUMBERS} if fusion.sketch else None
     return {
-        "encoders": [encoder_identity(encoder) for encoder in encoders["dense"]],
+        "encoders": {"dense": dense, "keywords": encoders["keywords"]},
         "dim": fusion.dim,
+        "combiner": {} if fusion.combiner else None,  # It has only arrays.
         "sketch": sketch,
         "parent": parent,  # With this, a refit always has a new fingerprint.
     }
+
+
+def new_fingerprint(encoders: Json, fusion: Fusion, parent: str | None) -> str:
+    """Name a model that was just made. From then on the fingerprint is saved and loaded with it."""
+    salt = {"encoders": [1.0] * len(encoders["dense"]), "sketch": 0.09, "keywords": 0.9, "feedback": 0.8}
+    # The salt must never change. It makes the same fit get the fingerprint that format 1 gave it.
+    return digest(describe(encoders, fusion, parent) | {"weights": salt}, fit_arrays(fusion))
 
 
 def fit_arrays(fusion: Fusion) -> Arrays:
@@ -43,7 +52,7 @@ def fit_arrays(fusion: Fusion) -> Arrays:
 
 def restore_fusion(identity: Json, arrays: Arrays) -> Fusion:
     combiner = None
-    if "combiner.projection" in arrays:
+    if identity["combiner"] is not None:
         combiner = Combiner(**{name: arrays[f"combiner.{name}"] for name in _COMBINER_ARRAYS})
     sketch = None
     if identity["sketch"]:
@@ -51,7 +60,7 @@ def restore_fusion(identity: Json, arrays: Arrays) -> Fusion:
     return Fusion(identity["dim"], combiner, sketch)
 
 
-def encoder_identity(encoder: Json) -> Any:
+def _encoder_identity(encoder: Json) -> Any:
     """Return what decides one encoder's vectors. Its name, its revision and how it runs play no part."""
     if "probes" in encoder:
         return encoder["probes"]

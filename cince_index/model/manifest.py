@@ -17,16 +17,9 @@ FILE = "cince-model.safetensors"
 FORMAT_VERSION = 2
 
 
-def new_fingerprint(encoders: Json, fusion: Fusion, parent: str | None) -> str:
-    """Name a model that was just made. From then on the fingerprint is saved and loaded with it."""
-    if fusion.is_passthrough:
-        return format_1.passthrough_fingerprint(encoders, fusion.dim)
-    return digest(describe(encoders, fusion, parent), fit_arrays(fusion))
-
-
 @dataclass(frozen=True)
 class SavedModel:
-    """This is what a model's file holds. Reading it loads no encoder."""
+    """Holds what is in a model's file. Reading it loads no encoder."""
 
     fingerprint: str
     encoders: Json  # An EncoderSet's record, which also says where to find each encoder.

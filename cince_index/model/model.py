@@ -16,7 +16,8 @@ from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
 from cince_index.model import general
 from cince_index.model.fusion import Fusion, divide_width
-from cince_index.model.manifest import FILE, SavedModel, new_fingerprint
+from cince_index.model.identity import new_fingerprint
+from cince_index.model.manifest import FILE, SavedModel
 from cince_index.model.weights import Weights, default_weights
 from cince_index.progress import report
 from cince_index.texts import checked_texts, fit_sample, query_like_spans
@@ -227,19 +228,19 @@ class CinceModel:
 
     @property
     def dim(self) -> int:
-        """This is the width of the vectors."""
+        """Return the width of the vectors."""
         return self.fusion.dim
 
     @property
     def fingerprint(self) -> str:
-        """Vectors may be compared only if their models' fingerprints are equal."""
+        """Return the model's name. Compare vectors only if their models' fingerprints are equal."""
         if self._fingerprint is None:
             self._fingerprint = new_fingerprint(self.encoders.record, self.fusion, self._parent)
         return self._fingerprint
 
     @property
     def is_passthrough(self) -> bool:
-        """This is true of a model from `passthrough`."""
+        """Return whether the model only passes one encoder's vectors through."""
         return self.fusion.is_passthrough
 
     def encode_documents(self, texts: Iterable[str]) -> Floats:

@@ -11,7 +11,7 @@ Estimate = NDArray[np.floating]
 
 
 class Moments(NamedTuple):
-    """These describe rows that hold each view's unit vector, side by side."""
+    """Describes rows that hold each view's unit vector, side by side."""
 
     mean: Estimate
     query_mean: Estimate

@@ -10,7 +10,7 @@ from cince_index.texts import items
 
 @dataclass(frozen=True)
 class Weights:
-    """These say how much each part of a query counts. Documents' vectors don't depend on them.
+    """Says how much each part of a query counts. Documents' vectors don't depend on these search settings.
 
     Attributes:
         encoders: One weight for each dense encoder, in the model's order.

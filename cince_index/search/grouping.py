@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from cince_index.errors import InputError
 from cince_index.search.options import GroupBy
 from cince_index.search.ranking import Match, Ranking
 from cince_index.store import fields
@@ -39,7 +40,10 @@ def first_of_each_group(
 
 def _group_of(record: Record, group_by: GroupBy) -> Hashable:
     if not isinstance(group_by, str):
-        return group_by(record)
+        group = group_by(record)
+        if not isinstance(group, Hashable):
+            raise InputError(f"group_by returned a {type(group).__name__}. Return a string, number or tuple.")
+        return group
     value = record.metadata.get(group_by)
     return None if value is None else fields.stored_value(value)
 

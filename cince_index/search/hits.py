@@ -1,7 +1,7 @@
 """Defines a hit, and reads the records of a search's matches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 
 from cince_index.search.highlights import Snippet, Span, highlights, snippet
@@ -19,16 +19,19 @@ class Hit(Record):
         text: The record's text.
         metadata: The record's metadata.
         score: From 0 to 1, where higher is closer. An unrelated text scores about 0.5.
-        query: The text that was searched for. It is empty after a search by vector.
     """
 
     score: float
-    query: str = field(default="", repr=False, compare=False)
+    query: InitVar[str] = ""  # What to highlight. As it is no field, `asdict` and `==` leave it out.
+
+    def __post_init__(self, query: str) -> None:
+        self._query: str
+        object.__setattr__(self, "_query", query)
 
     @cached_property
     def highlights(self) -> list[Span]:
-        """These are the (start, stop) positions in `text` of the words that match the query's."""
-        return highlights(self.text, self.query)
+        """Return the (start, stop) positions in `text` of the words that match the query's."""
+        return highlights(self.text, self._query)
 
     def snippet(self, length: int = 280) -> Snippet:
         """Return the stretch of the text that has the most matching words, on one line.
@@ -39,7 +42,7 @@ class Hit(Record):
         Raises:
             InputError: `length` is not a positive whole number.
         """
-        return snippet(self.text, self.query, length)
+        return snippet(self.text, self._query, length)
 
 
 def read_hits(tables: Tables, matches: Sequence[Match], query: str) -> list[Hit]:

@@ -25,12 +25,14 @@ def search_texts(
     vector_only: bool,
     query_encoders: Iterable[str] | None,
 ) -> list[list[Hit]]:
+    """Encode the queries together, and return each one's hits from the same state of the index."""
     encoded = store.last_seen_model.encoders.encode(queries, "query", only=query_encoders)
     with store.reader(exact=options.exact) as reader:
         return _search_encoded(reader, queries, encoded, options, vector_only=vector_only)
 
 
 def search_vector(store: Store, vector: ArrayLike, options: SearchOptions) -> list[Hit]:
+    """Return the hits for a portable vector."""
     [query] = checked_unit_vectors([vector], 1, store.last_seen_model.dim)
     with store.reader(exact=options.exact) as reader:
         scorer = VectorScorer(reader, query, reader.tables.allowed(options.matcher))
@@ -62,7 +64,7 @@ def _search_encoded(
 
 
 def _page(scorer: Scorer, options: SearchOptions) -> list[Match]:
-    """Every step is lazy, so only as much is ranked as the page needs."""
+    """Return the matches on the wanted page. Every step is lazy, so no more is ranked than that needs."""
     ranking = Ranking(scorer, options.threshold)
     matches: Iterator[Match]
     if options.group_by is None:

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from cince_index.arrays import Ints, Mask, angular_score
 from cince_index.search.scoring import Scorer, top_positions
 
-_FIRST_EXACT_ROUND = (
-    1000  # Every record is scored anyway, so a long round costs little more than a short one.
-)
-_GROWTH = 10
+# An exact search scores every record anyway, so a long round costs little more than a short one.
+_FIRST_EXACT_ROUND = 1000
 _LONGEST_ROUND = 10_000
 
 
@@ -19,7 +17,7 @@ class Match(NamedTuple):
 
 
 class Ranking:
-    """Ranks in rounds. Each takes the best of the records that earlier rounds left, and is longer.
+    """Ranks in rounds. Each takes the best of the records that earlier rounds left, and is twice as long.
 
     The rounds don't depend on `k` or `offset`. That is why pages never overlap or skip, even where the
     candidates are found approximately.
@@ -42,10 +40,11 @@ class Ranking:
             scores = angular_score(similarities[best])
             passes = scores >= self._threshold
             yield map(Match, rows[passes].tolist(), scores[passes].tolist())
-            if not passes.all():
+            # An approximate round misses records near its end, so go on if many still passed.
+            if passes.mean() < 0.5:
                 return
             self.exclude(rows)
-            count = min(count * _GROWTH, _LONGEST_ROUND)
+            count = min(2 * count, _LONGEST_ROUND)
             candidates = scorer.candidates(count, self._remaining)
 
     def exclude(self, rows: Ints | Mask) -> None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -26,6 +27,7 @@ class Database:
         self.read_only = folder is not None and not all(map(_writable, (folder, folder / FILE)))
         self.closed = False
         self._idle: list[sqlite3.Connection] = []
+        self._open_in_memory: dict[int, sqlite3.Connection] = {}  # By the thread whose transaction it is.
         self._writing = Lock()
         self._using: AbstractContextManager[object] = nullcontext() if folder else Lock()
         fork_guard.pools.add(self)
@@ -35,10 +37,21 @@ class Database:
         """See one state of the index. A write is on disk when the block ends, or else undone."""
         if write:
             self.require_writable()
+        outer = self._open_in_memory.get(threading.get_ident())
+        if outer:  # A caller's function, such as `group_by`, uses the index. It would wait for itself.
+            if write:
+                raise StorageError("An index in memory can't be changed from inside one of its own calls.")
+            yield outer
+            return
         with self._writing if write else nullcontext(), self.connection() as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            with connection:
-                yield connection
+            if not self.folder:
+                self._open_in_memory[threading.get_ident()] = connection
+            try:
+                with connection:
+                    yield connection
+            finally:
+                self._open_in_memory.pop(threading.get_ident(), None)
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:

@@ -62,7 +62,7 @@ def save_copy(store: Store, path: PathLike, *, overwrite: bool) -> None:
     is_new = store.database.copy_to_new(folder)
     if not (is_new or overwrite):
         raise already_there(path, "pass overwrite=True")
-    with closing(Store(Database(folder), *store.last_seen)) as copy:
+    with closing(Store(Database(folder), store.last_seen)) as copy:
         if not is_new:  # In one transaction, as others may have that index open.
             copy.database.require_writable()
             with store.database.connection() as source, copy.database.connection() as target:

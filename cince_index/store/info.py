@@ -11,7 +11,7 @@ from cince_index.store.store import Store, paraphrase_threshold
 
 @dataclass(frozen=True)
 class EncoderInfo:
-    """This describes one of an index's encoders.
+    """Describes one of an index's encoders.
 
     Attributes:
         name: Its name or folder.
@@ -26,7 +26,7 @@ class EncoderInfo:
 
 @dataclass(frozen=True)
 class IndexInfo:
-    """This describes an index at one moment.
+    """Describes an index at one moment.
 
     Attributes:
         records: The number of records.

@@ -18,6 +18,7 @@ faiss: Any = import_module("faiss")  # Its type stubs lack much of what we use.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=partial(faiss.omp_set_num_threads, 1))
 
+_FLOAT_BYTES = 4
 _FEWEST_TO_COMPRESS = 1024
 _VECTORS_PER_ADD = 8192
 _WANTED_RECALL = 0.99
@@ -55,11 +56,17 @@ class Neighbours:
     @classmethod
     def from_bytes(cls, data: NDArray[np.uint8], depth: int) -> Self:
         """Use `data` in place, so that a mapped file is read only where a search goes."""
+        padding = int(data[:_FLOAT_BYTES].astype(bool).argmax())  # FAISS's own first byte is never zero.
+        data = data[padding:]
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size)
         return cls(faiss.read_index(reader), depth, data)
 
     def to_bytes(self) -> NDArray[np.uint8]:
-        return np.asarray(faiss.serialize_index(self._index))
+        data = np.asarray(faiss.serialize_index(self._index))
+        if self.depth:
+            return data
+        # The vectors follow a header of 45 bytes. Unless they are aligned, NumPy copies them at each use.
+        return np.pad(data, (-len(data) % _FLOAT_BYTES, 0))
 
     def exact_vectors(self) -> Floats:
         """Return all vectors of an exact index without copying them. They last only as long as it does."""
@@ -67,7 +74,8 @@ class Neighbours:
         width = self._index.d
         if not count:
             return np.empty((0, width), np.float32)
-        return np.asarray(faiss.rev_swig_ptr(self._index.get_xb(), count * width)).reshape(count, width)
+        vectors: Floats = faiss.rev_swig_ptr(self._index.get_xb(), count * width).reshape(count, width)
+        return vectors if vectors.flags.aligned else vectors.copy()  # A file without the padding.
 
     def search(self, query: Floats, k: int, allowed: Mask | None) -> tuple[Floats, Ints]:
         """Return the cosines and positions of the k nearest that are allowed, best first."""

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import Encoders
-from cince_index.errors import StorageError
+from cince_index.errors import EncoderError, StorageError
 from cince_index.files import PathLike
 from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
+from cince_index.model.weights import default_weights
 from cince_index.store.cache import Cache
 from cince_index.store.database import FILE, Database
 from cince_index.store.fields import Matcher
@@ -31,11 +32,16 @@ class Reader(NamedTuple):
     model: CinceModel
 
 
+class SeenModel(NamedTuple):
+    model: CinceModel
+    version: ModelVersion
+
+
 class Store:
-    def __init__(self, database: Database, model: CinceModel, version: ModelVersion) -> None:
+    def __init__(self, database: Database, last_seen: SeenModel) -> None:
         self.database = database
         self.cache = Cache(database.folder)
-        self.last_seen = model, version  # One attribute, so that threads replace both at once.
+        self.last_seen = last_seen  # One attribute, so that threads replace both at once.
 
     @classmethod
     def create(cls, path: PathLike | None, model: CinceModel, **settings: object) -> Self:
@@ -46,14 +52,14 @@ class Store:
             tables.set_model(data)
             tables.set_fingerprint(model.fingerprint)
             tables.set(**settings)
-            version = _model_version(tables)
+            seen = SeenModel(model, _model_version(tables))
         if path is None:
-            return cls(in_memory, model, version)
+            return cls(in_memory, seen)
         folder = Path(path).absolute()
         with closing(in_memory):
             if not in_memory.copy_to_new(folder):
                 raise already_there(path)
-        return cls(Database(folder), model, version)
+        return cls(Database(folder), seen)
 
     @classmethod
     def open(cls, path: PathLike, encoders: Encoders | EncoderSet | None, device: str | None) -> Self:
@@ -63,7 +69,7 @@ class Store:
             data = tables.setting("model")
             version = _model_version(tables)
         model = CinceModel.from_bytes(data, encoders, device=device, place=str(path))
-        return cls(Database(Path(path).absolute()), model, version)
+        return cls(Database(Path(path).absolute()), SeenModel(model, version))
 
     def close(self) -> None:
         self.database.close()
@@ -89,7 +95,7 @@ class Store:
     @property
     def last_seen_model(self) -> CinceModel:
         """Another process may have replaced this model since, but an index's encoders never change."""
-        return self.last_seen[0]
+        return self.last_seen.model
 
     def model(self, tables: Tables) -> CinceModel:
         """Return the model that `tables` sees."""
@@ -97,8 +103,23 @@ class Store:
         version = _model_version(tables)
         if version != last_seen_version:
             model = CinceModel.from_bytes(tables.setting("model"), model.encoders, place=self.database.place)
-            self.last_seen = model, version
+            self.last_seen = SeenModel(model, version)
         return model
+
+    def require_model(self, model: CinceModel) -> None:
+        """Refuse another model, or weights that would be ignored. Default ones yield to the index's."""
+        own = self.last_seen_model
+        place = self.database.place
+        if model.fingerprint != own.fingerprint:
+            raise EncoderError(
+                f"The index in {place} uses the model {own.fingerprint}, not {model.fingerprint}. "
+                "Pass none to use its own, or build a new index."
+            )
+        if model.weights not in (own.weights, default_weights(len(own.encoders.dense))):
+            raise EncoderError(
+                f"The index in {place} has this model with other weights. "
+                "Pass no model to keep them, and call `index.set_weights` to change them."
+            )
 
     def current_model(self) -> CinceModel:
         if self.database.closed:
@@ -111,7 +132,7 @@ class Store:
         tables.set_model(model.to_bytes())
         if model.fingerprint != tables.last_write().fingerprint:
             tables.set_fingerprint(model.fingerprint)
-        self.last_seen = model, _model_version(tables)
+        self.last_seen = SeenModel(model, _model_version(tables))
 
     def size(self) -> int:
         with self.tables() as tables:

@@ -37,7 +37,7 @@ _ROWS_PER_BATCH = 2048
 
 
 class Write(NamedTuple):
-    """This is the state after one write. Its random stamp tells it from a write in a copy of the index."""
+    """Describes the state after one write. Its random stamp tells it from a write in a copy of the index."""
 
     number: int
     stamp: int

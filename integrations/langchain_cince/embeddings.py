@@ -62,7 +62,7 @@ class CinceEmbeddings(Embeddings):
 
     @property
     def model(self) -> CinceModel:
-        """This is the model that makes the vectors."""
+        """Return the model that makes the vectors."""
         return self._model
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:

@@ -4,7 +4,7 @@ import os
 
 from langchain_core.embeddings import Embeddings
 
-from cince_index import CinceModel, EncoderError, Index, StorageError
+from cince_index import CinceModel, Index, StorageError
 from langchain_cince.embeddings import CinceEmbeddings
 
 Path = str | os.PathLike[str]
@@ -32,14 +32,6 @@ def _create(path: Path | None, embedding: Embeddings | None) -> Index:
 def _open(path: Path, embedding: Embeddings | None) -> Index:
     if embedding is None:
         return Index.open(path)
-    if not isinstance(embedding, CinceEmbeddings):
-        return Index.open(path, [embedding])
-    index = Index.open(path, embedding.model.encoders)
-    stored = index.model.fingerprint
-    if stored != embedding.model.fingerprint:
-        index.close()
-        raise EncoderError(
-            f"The store in {path} uses the model {stored}, not {embedding.model.fingerprint}. "
-            "Pass no embedding to use its own model, or build a new store."
-        )
-    return index
+    if isinstance(embedding, CinceEmbeddings):
+        return Index.open(path, model=embedding.model)
+    return Index.open(path, [embedding])

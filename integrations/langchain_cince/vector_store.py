@@ -1,7 +1,8 @@
 """Offers an Index as a LangChain vector store. It only translates names and types."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 from langchain_core.documents import Document
@@ -71,7 +72,8 @@ class CinceVectorStore(VectorStore):
         """
         _refuse(unknown)
         store = cls(embedding, path)
-        _fill(store, texts, ids, metadatas)
+        with _closed_on_error(store):
+            store.index.add(texts, ids, metadatas)
         return store
 
     @classmethod
@@ -127,12 +129,13 @@ class CinceVectorStore(VectorStore):
         vectors = None
         if embedding is store.embeddings and copy.index.model.is_passthrough:
             vectors = store.index.reconstruct_n(0, store.index.ntotal)[positions]
-        _fill(copy, **_columns(documents, {"ids": [str(id) for id in ids]}), vectors=vectors)
+        with _closed_on_error(copy):
+            copy.index.add(**_columns(documents, {"ids": [str(id) for id in ids]}), vectors=vectors)
         return copy
 
     @property
     def embeddings(self) -> Embeddings:
-        """These are the embeddings of the store's model as it is now. A refit or tuning replaces them."""
+        """Return the embeddings of the store's model as it is now. A refit or tuning replaces them."""
         model = self.index.model
         if self._embedding is None or not _stands_for(self._embedding, model):
             self._embedding = CinceEmbeddings(model, query_encoders=self._query_encoders)
@@ -279,10 +282,11 @@ class CinceVectorStore(VectorStore):
         return [(_document(hit), hit.score) for hit in hits]
 
 
-def _fill(store: CinceVectorStore, *arguments: Any, **options: Any) -> None:
-    """Add records to a new store, and close it if that fails, since the caller never gets it."""
+@contextmanager
+def _closed_on_error(store: CinceVectorStore) -> Iterator[None]:
+    """Close a new store if filling it fails, since the caller never gets it."""
     try:
-        store.index.add(*arguments, **options)
+        yield
     except BaseException:
         store.close()
         raise

@@ -8,8 +8,8 @@ import pytest
 import safetensors.numpy
 from store.kit import Words, ids, notes, segment_files
 
-from cince_index import CinceModel, Index, InputError, StorageError, Weights
-from cince_index.model import identity, manifest
+from cince_index import CinceModel, EncoderError, Index, InputError, StorageError, Weights
+from cince_index.model import manifest
 from cince_index.store.segment import Segment
 
 
@@ -36,11 +36,17 @@ class LaterWeights(Weights):
     nearness: float = 0.25
 
 
-def test_the_fingerprint_is_the_digest_of_the_written_identity(model):
-    arrays = safetensors.numpy.load(model.to_bytes())
-    written = json.loads(arrays.pop("manifest").tobytes())
-    assert written["identity"].keys() == {"encoders", "dim", "sketch", "parent"}
-    assert identity.digest(written["identity"], arrays) == model.fingerprint
+def test_the_written_identity_holds_no_search_setting(model):
+    def written_identity(model):
+        return json.loads(safetensors.numpy.load(model.to_bytes())["manifest"].tobytes())["identity"]
+
+    assert written_identity(model).keys() == {"encoders", "dim", "combiner", "sketch", "parent"}
+    assert written_identity(model) == written_identity(model.with_weights(Weights((2,), 1, 1, 1)))
+
+
+def test_the_general_fit_made_anew_would_get_its_released_fingerprint():
+    general = CinceModel.general()
+    assert CinceModel(general.encoders, general.fusion).fingerprint == general.fingerprint
 
 
 def test_the_file_holds_every_field_of_a_fit(model):
@@ -120,3 +126,14 @@ def test_a_reader_follows_a_copy_that_differs_only_in_its_weights(model, tmp_pat
     tuned.add(["only"], ["a"])
     tuned.save(tmp_path, overwrite=True)
     assert (reader.model.weights, ids(reader.search("only"))) == (weights, ["a"])
+
+
+def test_opening_with_a_model_never_ignores_its_weights(model, tmp_path):
+    tuned = model.with_weights(replace(model.weights, feedback=0))
+    Index.create(model, tmp_path / "plain").close()
+    Index.create(tuned, tmp_path / "tuned").close()
+    with pytest.raises(EncoderError, match="other weights"):
+        Index.open(tmp_path / "plain", model=tuned)
+    for given in (model, tuned):
+        with Index.open(tmp_path / "tuned", model=given) as index:
+            assert index.model.weights == tuned.weights

@@ -1,10 +1,12 @@
 """Pages, thresholds, groups and diversity, on exact and on approximate indexes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
-from store.kit import Words, ids
+from store.kit import Words, ids, notes, plain_index
 
-from cince_index import Index, InputError
+from cince_index import Index, InputError, StorageError
 from cince_index.store import cache, neighbours
 from cince_index.store.tables import Tables
 
@@ -136,6 +138,30 @@ def test_values_group_as_they_filter_and_a_record_without_one_stands_alone():
     metadatas = [{"key": value} for value in values] + [{}, {}]
     index = Index.build(["same words"] * 10, None, metadatas, encoders=["keywords"])
     assert ids(index.search("words", 10, group_by="key")) == ["0", "2", "3", "5", "6", "7", "8", "9"]
+
+
+def test_a_grouping_function_can_read_its_index_but_must_return_a_plain_value():
+    index = Index.build(["red apple", "red pear", "green apple"], encoders=["keywords"])
+    hits = index.search("red apple", group_by=lambda record: index.get([record.id])[0].text.split()[0])
+    assert ids(hits) == ["0", "2"]
+    with pytest.raises(StorageError, match="from inside"):
+        index.search("apple", group_by=lambda record: index.delete([record.id]))
+    with pytest.raises(InputError, match="returned a list"):
+        index.search("apple", group_by=lambda record: [record.id])
+    assert len(index) == 3
+
+
+def test_a_search_from_disk_does_not_copy_the_vectors(tmp_path):
+    with plain_index(tmp_path, Words(width=256)) as index:
+        index.add(notes(2048))
+        tracemalloc.start()
+        index.search("note1")
+        tracemalloc.reset_peak()
+        before, _ = tracemalloc.get_traced_memory()
+        index.search("note2")
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak - before < 2048 * 256  # A quarter of the vectors' bytes.
 
 
 def test_diversity_passes_over_copies_and_keeps_the_scores():
