@@ -100,12 +100,13 @@ class Fusion:
         sketches[:, -1] = ~(meanings.any(axis=1) | sketches.any(axis=1))
         return unit(np.hstack([meanings, sketches]))
 
-    def meaning_scales(self, vectors: Floats) -> Floats:
-        """Return what to multiply each of `document_vectors` by, for its first columns to be its meaning."""
+    def meanings_of(self, vectors: Floats) -> Floats:
+        """Recover `document_meanings` from `document_vectors`."""
+        meanings, sketches = self._split(vectors)
         if not self.sketch:
-            return np.ones(len(vectors), dtype=np.float32)
-        _, sketches = self._split(vectors)
-        return np.asarray(_SKETCH_LENGTH / np.sqrt(np.vecdot(sketches, sketches)))
+            return meanings
+        scales = _SKETCH_LENGTH / np.sqrt(np.vecdot(sketches, sketches))
+        return np.asarray(meanings * scales[:, None])
 
     def for_similarity(self, vectors: Floats) -> Floats:
         """Weigh `document_vectors` anew, so that the cosine of two says how alike their texts are."""

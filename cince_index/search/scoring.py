@@ -50,7 +50,7 @@ class Scorer(ABC):
 class VectorScorer(Scorer):
     """The similarity is the cosine of the portable vectors, as in any other store."""
 
-    first_count = 20
+    first_count = 10
 
     def __init__(self, reader: Reader, vector: Floats, allowed: Mask | None) -> None:
         super().__init__(reader, allowed)

@@ -12,7 +12,7 @@ from cince_index.model.fusion import Fusion
 from cince_index.store.array_file import read_arrays, write_arrays
 from cince_index.store.postings import Postings
 from cince_index.store.tables import Tables
-from cince_index.store.vectors import VectorBlock
+from cince_index.store.vectors import SegmentBlock
 
 if TYPE_CHECKING:  # FAISS is loaded with the first segment, not with the package.
     from cince_index.store.neighbours import Neighbours
@@ -27,7 +27,7 @@ class Segment:
     rows: Ints
     neighbours: "Neighbours"
     postings: Postings
-    _block: VectorBlock | None = field(default=None, init=False)
+    _block: SegmentBlock | None = field(default=None, init=False)
 
     @classmethod
     def build(cls, tables: Tables, fusion: Fusion, start: int, stop: int, *, exact: bool) -> Self:
@@ -60,8 +60,8 @@ class Segment:
         head = np.array([self.write_number, self.write_stamp, self.neighbours.depth])
         write_arrays(path, [head, self.neighbours.to_bytes(), self.rows, *self.postings])
 
-    def block(self, fusion: Fusion) -> VectorBlock:
+    def block(self, fusion: Fusion) -> SegmentBlock:
         """Return the vectors of an exact segment. `fusion` is the one that it was built with."""
         if self._block is None:
-            self._block = VectorBlock(self.rows, self.neighbours.exact_vectors(), fusion)
+            self._block = SegmentBlock(self.rows, self.neighbours.exact_vectors(), fusion)
         return self._block

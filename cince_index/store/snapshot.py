@@ -8,7 +8,7 @@ from cince_index.model.fusion import Fusion
 from cince_index.store.postings import Occurrences
 from cince_index.store.segment import Segment
 from cince_index.store.tables import Tables, Write
-from cince_index.store.vectors import RowVectors, VectorBlock
+from cince_index.store.vectors import EncodedBlock, RowVectors, SegmentBlock
 
 Span = tuple[int, int]
 
@@ -63,10 +63,10 @@ class Snapshot:
         """Return the exact vectors of live `rows`, which must be sorted."""
         if self.exact:
             return RowVectors([segment.block(self._fusion) for segment in self.segments.values()], rows)
-        vectors = np.empty((0, self._fusion.dim), np.float32)
-        if len(rows):
-            vectors = self._fusion.document_vectors(tables.encoded(rows.tolist()))
-        return RowVectors([VectorBlock(rows, vectors, self._fusion)], rows)
+        if not len(rows):
+            no_vectors = np.empty((0, self._fusion.dim), np.float32)
+            return RowVectors([SegmentBlock(rows, no_vectors, self._fusion)], rows)
+        return RowVectors([EncodedBlock(rows, tables.encoded(rows.tolist()), self._fusion)], rows)
 
     def occurrences(self, hashes: Terms) -> Occurrences:
         """Return where the terms occur in live rows."""

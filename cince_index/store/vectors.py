@@ -1,4 +1,4 @@
-"""Compares a query with the exact vectors of chosen rows, without copying many of them."""
+"""Compares a query with the exact vectors of chosen rows, or with just their meanings."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,65 +6,77 @@ from functools import cached_property
 import numpy as np
 
 from cince_index.arrays import Floats, Ints
+from cince_index.encoders.encoder_set import Encoded
 from cince_index.model.fusion import Fusion
 
 
-class VectorBlock:
-    """Holds the portable vectors of some rows, which are sorted, as one array."""
+class SegmentBlock:
+    """Holds the portable vectors of an exact segment's rows, which are sorted."""
 
     def __init__(self, rows: Ints, vectors: Floats, fusion: Fusion) -> None:
         self.rows = rows
         self.vectors = vectors
-        self.meaning_columns = vectors[:, : fusion.meaning_width]
         self._fusion = fusion
 
     @cached_property
-    def meaning_scales(self) -> Floats:
-        return self._fusion.meaning_scales(self.vectors)
+    def meanings(self) -> Floats:
+        # Scanning this copy is several times quicker than scanning the first columns of the vectors.
+        return self._fusion.meanings_of(self.vectors)
 
-    def positions(self, rows: Ints) -> Ints:
-        """Locate those of the sorted `rows` that fall within this block's."""
-        if not len(self.rows):
-            return self.rows
-        start, stop = np.searchsorted(rows, [self.rows[0], self.rows[-1] + 1])
-        return np.searchsorted(self.rows, rows[start:stop])
+
+class EncodedBlock:
+    """Makes the vectors of some sorted rows, or only their meanings, from what SQLite holds."""
+
+    def __init__(self, rows: Ints, encoded: Encoded, fusion: Fusion) -> None:
+        self.rows = rows
+        self._encoded = encoded
+        self._fusion = fusion
+
+    @cached_property
+    def vectors(self) -> Floats:
+        return self._fusion.document_vectors(self._encoded)
+
+    @cached_property
+    def meanings(self) -> Floats:
+        return self._fusion.document_meanings(self._encoded)
+
+
+Block = SegmentBlock | EncodedBlock
 
 
 class RowVectors:
     """Stands for the vectors of some sorted rows, which may lie in several blocks."""
 
-    def __init__(self, blocks: Sequence[VectorBlock], rows: Ints) -> None:
+    def __init__(self, blocks: Sequence[Block], rows: Ints) -> None:
         self.rows = rows
-        self._positions = {block: block.positions(rows) for block in blocks}
+        self._parts = [(block, _positions(block, rows)) for block in blocks]
 
     def subset(self, rows: Ints) -> "RowVectors":
-        return RowVectors(list(self._positions), rows)
+        return RowVectors([block for block, _ in self._parts], rows)
 
     def array(self) -> Floats:
-        return np.concatenate([block.vectors[positions] for block, positions in self._positions.items()])
+        return np.concatenate([block.vectors[positions] for block, positions in self._parts])
 
     def meanings(self) -> Floats:
-        return np.concatenate(
-            [
-                block.meaning_columns[positions] * block.meaning_scales[positions, None]
-                for block, positions in self._positions.items()
-            ]
-        )
+        return np.concatenate([block.meanings[positions] for block, positions in self._parts])
 
     def dot(self, vector: Floats) -> Floats:
-        """Return `self.array() @ vector`."""
-        return np.concatenate(
-            [_dot(block.vectors, positions, vector) for block, positions in self._positions.items()]
-        )
+        """Return `self.array() @ vector`, without copying many vectors."""
+        return np.concatenate([_dot(block.vectors, positions, vector) for block, positions in self._parts])
 
     def meanings_dot(self, meaning: Floats) -> Floats:
-        """Return `self.meanings() @ meaning`."""
-        return np.concatenate(
-            [
-                _dot(block.meaning_columns, positions, meaning) * block.meaning_scales[positions]
-                for block, positions in self._positions.items()
-            ]
-        )
+        """Return `self.meanings() @ meaning`, without copying many vectors."""
+        return np.concatenate([_dot(block.meanings, positions, meaning) for block, positions in self._parts])
+
+
+def _positions(block: Block, rows: Ints) -> Ints:
+    """Locate those of the sorted `rows` that fall within the block's."""
+    if not len(block.rows):
+        return block.rows
+    start, stop = np.searchsorted(rows, [block.rows[0], block.rows[-1] + 1])
+    if stop - start == len(block.rows):
+        return np.arange(len(block.rows))
+    return np.searchsorted(block.rows, rows[start:stop])
 
 
 def _dot(matrix: Floats, positions: Ints, vector: Floats) -> Floats:
