@@ -18,6 +18,11 @@ def unit(vectors: ArrayLike) -> Floats:
     return np.asarray(array / divisors, dtype=np.float32)
 
 
+def row_dots(matrix: Floats, vector: Floats) -> Floats:
+    """Return `matrix @ vector`, but give equal rows equal results wherever they stand, so ties stay ties."""
+    return np.asarray(np.vecdot(matrix, vector))
+
+
 def angular_score(cosines: ArrayLike) -> NDArray[np.float64]:
     """Return `1 - arccos(s) / pi`: 1 for the same direction, 0.5 for a right angle, 0 for opposites."""
     return 1 - np.arccos(np.clip(np.asarray(cosines, dtype=np.float64), -1, 1)) / np.pi

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from cince_index.arrays import Floats, cosine_of_score
+from cince_index.arrays import Floats, cosine_of_score, row_dots
 from cince_index.search.ranking import Match
 from cince_index.store.store import Reader
 
@@ -33,5 +33,5 @@ def mmr_order(relevance: NDArray[np.float64], vectors: Floats, diversity: float)
         position = int(np.where(is_chosen, -np.inf, marginal_relevance).argmax())
         yield position
         is_chosen[position] = True
-        redundancy = np.maximum(redundancy, vectors @ vectors[position])
+        redundancy = np.maximum(redundancy, row_dots(vectors, vectors[position]))
         marginal_relevance = (1 - diversity) * relevance - diversity * redundancy

@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 import scipy.sparse
 
-from cince_index.arrays import Floats, Ints
+from cince_index.arrays import Floats, Ints, row_dots
 from cince_index.errors import InputError
 from cince_index.progress import report
 
@@ -70,7 +70,8 @@ def tight_groups(vectors: Floats, pairs: scipy.sparse.csr_array, least: float) -
 def _grow_group(vectors: Floats, leader: int, candidates: Ints, least: float) -> list[int]:
     """Take the candidates, nearest to the leader first, that are close to every member so far."""
     group = [leader]
-    candidates = candidates[np.argsort(-(vectors[candidates] @ vectors[leader]), kind="stable")]
+    cosines = row_dots(vectors[candidates], vectors[leader])
+    candidates = candidates[np.argsort(-cosines, kind="stable")]
     for block in _blocks(candidates):
         fits = (vectors[block] @ vectors[group].T).min(axis=1) >= least
         are_close = vectors[block] @ vectors[block].T >= least

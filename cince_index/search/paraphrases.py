@@ -4,7 +4,7 @@ from numbers import Real
 
 import numpy as np
 
-from cince_index.arrays import Floats, Mask, angular_score, cosine_of_score, unit
+from cince_index.arrays import Floats, Mask, angular_score, cosine_of_score, row_dots, unit
 from cince_index.errors import InputError
 from cince_index.model.fusion import Fusion
 from cince_index.search.grouping import first_of_each_group
@@ -73,7 +73,8 @@ def _similar(reader: Reader, vector: Floats, least: float, allowed: Mask | None)
     depth = _FIRST_DEPTH
     while True:
         rows = reader.snapshot.nearest_rows(lookup, depth, allowed)
-        cosines = fusion.for_similarity(reader.snapshot.vectors(reader.tables, rows).array()) @ wanted
+        vectors = reader.snapshot.vectors(reader.tables, rows).array()
+        cosines = row_dots(fusion.for_similarity(vectors), wanted)
         passing = int((cosines >= least).sum())
         # Stored vectors rank only roughly by similarity, so look well past the last one that passes.
         if passing <= depth // 4 or len(rows) < depth:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cince_index.arrays import Floats, Ints
+from cince_index.arrays import Floats, Ints, row_dots
 from cince_index.encoders.encoder_set import Encoded
 from cince_index.model.fusion import Fusion
 
@@ -80,7 +80,6 @@ def _positions(block: Block, rows: Ints) -> Ints:
 
 
 def _dot(matrix: Floats, positions: Ints, vector: Floats) -> Floats:
-    # Unlike a matrix product, vecdot gives equal rows equal results wherever they stand, so ties stay ties.
     if len(positions) < len(matrix) / 4:  # Copying a few rows is quicker than going through all.
-        return np.asarray(np.vecdot(matrix[positions], vector))
-    return np.asarray(np.vecdot(matrix, vector)[positions])
+        return row_dots(matrix[positions], vector)
+    return row_dots(matrix, vector)[positions]

@@ -7,6 +7,8 @@ import pytest
 from store.kit import Words, ids, notes, plain_index
 
 from cince_index import Index, InputError, StorageError
+from cince_index.arrays import unit
+from cince_index.search.diversity import mmr_order
 from cince_index.store import cache, neighbours
 from cince_index.store.tables import Tables
 
@@ -175,6 +177,23 @@ def test_diversity_passes_over_copies_and_keeps_the_scores():
     assert varied[0] == plain[0]
     assert all(hit in plain for hit in varied)
     assert index.search("red apple pie", 3, diversity=0.7, fetch_k=5) == plain[:3]
+
+
+@pytest.mark.parametrize("width", [96, 384, 1024])
+def test_diversity_keeps_copies_in_their_order(width):
+    rng = np.random.default_rng(0)
+    for count in range(3, 40):
+        copies = np.tile(unit(rng.standard_normal(width)), (count, 1))
+        assert list(mmr_order(np.ones(count), copies, 0.7)) == list(range(count))
+
+
+@pytest.mark.parametrize("count", [5, 6, 7, 13])
+def test_copies_are_equally_good_paraphrases_and_keep_their_order(count):
+    names = [f"copy {number}" for number in range(count)]
+    index = Index.build(["red apple pie with cream"] * count, names, encoders=[Words(), "keywords"])
+    hits = index.paraphrases("red apple pie with some cream", 0.6)
+    assert ids(hits) == names
+    assert len({hit.score for hit in hits}) == 1
 
 
 def test_paraphrases_can_be_grouped():
