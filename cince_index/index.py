@@ -11,7 +11,8 @@ from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError
 from cince_index.files import PathLike
-from cince_index.ingest.report import Listener, SyncReport
+from cince_index.ingest.decoding import Note
+from cince_index.ingest.report import SyncReport
 from cince_index.ingest.sources import Paths, Sources
 from cince_index.ingest.sync import ModelChoice, from_files, sync
 from cince_index.model.model import CinceModel
@@ -224,7 +225,7 @@ class Index:
         id: str | None = None,
         lines: bool | None = None,
         encoding: str | None = None,
-        on_note: Listener | None = None,
+        on_note: Note | None = None,
     ) -> SyncReport:
         """Bring the index up to date with some files, and return a report. It prints nothing.
 

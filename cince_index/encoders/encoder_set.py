@@ -162,9 +162,9 @@ class EncoderSet:
             InputError: If `only` names an encoder that isn't in this set.
             EncoderError: If an encoder fails, or returns rows of the wrong shape, NaN or infinity.
         """
-        selected = None if only is None else self.select(only)
-        views = self.encode_views(texts, role, only=selected, known=known)
-        if self.keywords and (selected is None or KEYWORDS in selected):
+        selected = self.names if only is None else self.select(only)
+        views = self._views(texts, role, selected, known or {})
+        if self.keywords and KEYWORDS in selected:
             return Encoded(views, [terms(text) for text in texts])
         return Encoded(views, [_NO_TERMS] * len(texts))
 
@@ -196,22 +196,7 @@ class EncoderSet:
             EncoderError: If an encoder fails, or returns rows of the wrong shape, NaN or infinity.
         """
         selected = self.names if only is None else self.select(only)
-        if not self.dense:
-            return np.empty((len(texts), 0), dtype=np.float32)
-
-        known = known or {}
-        new_texts = [text for text in dict.fromkeys(texts) if text not in known]
-        new_views: dict[str, Floats] = {}
-        for start in range(0, len(new_texts), _BATCH_SIZE):
-            if role == "document":
-                report("Encoding", start, len(new_texts))
-            batch = new_texts[start : start + _BATCH_SIZE]
-            new_views.update(zip(batch, self._encode_batch(batch, role, selected), strict=True))
-
-        views = np.empty((len(texts), sum(self.widths)), dtype=np.float32)
-        for position, text in enumerate(texts):
-            views[position] = new_views[text] if text in new_views else known[text]
-        return views
+        return self._views(texts, role, selected, known or {})
 
     def split(self, views: Floats) -> list[Floats]:
         """Separate the dense encoders' columns.
@@ -268,6 +253,25 @@ class EncoderSet:
     @classmethod
     def _unpack(cls, packed: list[PackedEncoder], keywords: bool) -> Self:
         return cls([unpack() for unpack in packed], keywords=keywords)
+
+    def _views(
+        self, texts: Sequence[str], role: Role, selected: list[str], known: Mapping[str, Floats]
+    ) -> Floats:
+        if not self.dense:
+            return np.empty((len(texts), 0), dtype=np.float32)
+
+        new_texts = [text for text in dict.fromkeys(texts) if text not in known]
+        new_views: dict[str, Floats] = {}
+        for start in range(0, len(new_texts), _BATCH_SIZE):
+            if role == "document":
+                report("Encoding", start, len(new_texts))
+            batch = new_texts[start : start + _BATCH_SIZE]
+            new_views.update(zip(batch, self._encode_batch(batch, role, selected), strict=True))
+
+        views = np.empty((len(texts), sum(self.widths)), dtype=np.float32)
+        for position, text in enumerate(texts):
+            views[position] = new_views[text] if text in new_views else known[text]
+        return views
 
     def _encode_batch(self, texts: list[str], role: Role, selected: list[str]) -> Floats:
         """Return the (len(texts), sum(widths)) views from the `selected` encoders."""

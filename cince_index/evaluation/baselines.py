@@ -12,6 +12,7 @@ from sklearn.neural_network import MLPRegressor
 from cince_index.arrays import Floats, Ints, unit
 from cince_index.evaluation.cache import CachedEncoder
 from cince_index.model.combiner import Combiner
+from cince_index.search.scoring import top_positions
 
 # A view is one encoder's (texts, width) unit vectors. A join makes one array from several views.
 Join = Callable[[list[Floats]], Floats]
@@ -106,7 +107,7 @@ def rank_by_cosine(documents: Floats, queries: Floats) -> Rankings:
     rankings: Rankings = []
     for start in range(0, len(queries), _QUERIES_PER_BATCH):
         cosines = queries[start : start + _QUERIES_PER_BATCH] @ documents.T
-        rankings.extend(_ranking(row) for row in cosines)
+        rankings.extend(top_positions(row, _RANKING_DEPTH) for row in cosines)
     return rankings
 
 
@@ -123,7 +124,7 @@ def rank_by_bm25(documents: list[str], queries: list[str]) -> Rankings:
 
     def matches(stems: list[str]) -> Ints:
         scores = bm25.get_scores(stems)
-        ranking = _ranking(scores)
+        ranking = top_positions(scores, _RANKING_DEPTH)
         return np.asarray(ranking[scores[ranking] > 0])
 
     return [matches(stems) if stems else no_matches for stems in _english_stems(queries)]
@@ -148,10 +149,3 @@ def _english_stems(texts: list[str]) -> list[list[str]]:
 
     stemmer = Stemmer.Stemmer("english")
     return list(bm25s.tokenize(texts, stopwords="en", stemmer=stemmer, return_ids=False, show_progress=False))
-
-
-def _ranking(scores: Floats) -> Ints:
-    """Return the positions of the highest scores, best first. Equal scores keep their order."""
-    pivot = min(_RANKING_DEPTH, len(scores) - 1)
-    positions = np.sort(np.argpartition(-scores, pivot)[:_RANKING_DEPTH])
-    return positions[np.argsort(-scores[positions], kind="stable")]

@@ -1,10 +1,9 @@
 """Collects what a run over files did and noticed, for the caller to show."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-Listener = Callable[[str], None]
+from cince_index.ingest.decoding import Note
 
 
 @dataclass
@@ -33,7 +32,7 @@ class SyncReport:
 class Reporter:
     """Fills a report, and tells a listener of each note and failure as it happens."""
 
-    def __init__(self, listener: Listener | None = None) -> None:
+    def __init__(self, listener: Note | None = None) -> None:
         self.report = SyncReport()
         self._listener = listener
 

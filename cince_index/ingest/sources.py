@@ -10,8 +10,9 @@ from typing import Any
 
 from cince_index.errors import InputError
 from cince_index.files import PathLike
+from cince_index.ingest.decoding import Note
 from cince_index.ingest.readers import SUFFIXES, Entry, Reading, options_for, read
-from cince_index.ingest.report import Listener, Reporter, shown
+from cince_index.ingest.report import Reporter, shown
 from cince_index.store.records import checked_records
 from cince_index.texts import checked_texts, items
 
@@ -33,7 +34,7 @@ class Sources:
         id: str | None = None,
         lines: bool | None = None,
         encoding: str | None = None,
-        on_note: Listener | None = None,
+        on_note: Note | None = None,
     ) -> None:
         self.reporter = Reporter(on_note)
         options = {"text": _columns(text), "id": id, "lines": lines, "encoding": _codec(encoding)}

@@ -52,9 +52,8 @@ class Pool(NamedTuple):
         if workers is None:
             workers = cluster.workers_for_gpus(num_gpus) if num_gpus else cluster.workers_for_cpus(num_cpus)
         if num_cpus is None:
-            even_share = (
-                math.floor(100 * cluster.spare_cpus / workers) / 100
-            )  # Round down, or they won't fit.
+            # Round down, or they won't fit.
+            even_share = math.floor(100 * cluster.spare_cpus / workers) / 100
             num_cpus = min(_MAX_DEFAULT_CPUS, even_share)
         return cls(workers, num_cpus, num_gpus)
 
