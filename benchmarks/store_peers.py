@@ -28,8 +28,8 @@ from cince_index import CinceModel, Index
 
 WIDTH = 384
 TOPICS = 1000
-GROUPS = 100  # So a filter on one group passes 1% of the records.
-FILTERED_GROUP = 7
+GROUPS = 100  # So each group has 1% of the records.
+PERCENTS = [100, 1, 50]  # of the records, that a filter passes
 QUERIES = 200
 FILTERED_QUERIES = 50
 TIMED_ADDS = 9
@@ -48,16 +48,18 @@ class Records(NamedTuple):
 
 
 class Searches(NamedTuple):
-    """Holds query vectors, their true nearest ids, and the group to filter on, if any."""
+    """Holds query vectors, their true nearest ids, and the share of the records that are searched."""
 
     warm_up: np.ndarray
     timed: np.ndarray
     exact: np.ndarray
-    group: int | None
+    percent: int
 
 
-def group_filter(group):
-    return None if group is None else {"group": group}
+def group_filter(percent):
+    if percent == 100:
+        return None
+    return {"group": 0} if percent == 1 else {"group": {"$lt": percent}}
 
 
 # Each store has `settings` to try, quickest first; `build` and `add`, which leave the records on disk; and
@@ -75,12 +77,12 @@ class Cince:
 
     build = add
 
-    def searcher(self, setting, group):
-        return lambda query: hit_ids(self.index.search_by_vector(query, K, group_filter(group)))
+    def searcher(self, setting, percent):
+        return lambda query: hit_ids(self.index.search_by_vector(query, K, group_filter(percent)))
 
 
 class LangChainFaiss:
-    settings = ("default",)
+    settings = (20, 40, 100, 400, 1000, 2000, 4000)  # fetch_k
 
     def __init__(self, folder):
         import faiss
@@ -97,12 +99,13 @@ class LangChainFaiss:
 
     build = add
 
-    def searcher(self, setting, group):
-        return lambda query: hit_ids(self.store.similarity_search_by_vector(query, K, group_filter(group)))
+    def searcher(self, setting, percent):
+        search = self.store.similarity_search_by_vector
+        return lambda query: hit_ids(search(query, K, group_filter(percent), fetch_k=setting))
 
 
 class Chroma:
-    settings = (25, 50, 100, 200, 400)  # ef_search
+    settings = (10, 25, 35, 50, 70, 100, 200, 400)  # ef_search
 
     def __init__(self, folder):
         self.folder = folder
@@ -124,14 +127,14 @@ class Chroma:
         for start in range(0, len(records.ids), batch_size):
             self.add(records.take(start, start + batch_size))
 
-    def searcher(self, setting, group):
+    def searcher(self, setting, percent):
         self.collection.modify(configuration={"hnsw": {"ef_search": setting}})
         self.client.close()  # A loaded graph keeps its old setting.
         self.client = self.connect()
         self.collection = self.client.get_collection("records", embedding_function=None)
 
         def search(query):
-            hits = self.collection.query(query[np.newaxis], n_results=K, where=group_filter(group))
+            hits = self.collection.query(query[np.newaxis], n_results=K, where=group_filter(percent))
             return hits["ids"][0]
 
         return search
@@ -162,11 +165,11 @@ class LanceDb:
         self.table.create_index("vector", config=HnswSq())
         self.table.create_index("group", config=Bitmap())
 
-    def searcher(self, setting, group):
+    def searcher(self, setting, percent):
         def search(query):
             request = self.table.search(query).limit(K).ef(setting).refine_factor(2)
-            if group is not None:
-                request = request.where(f"`group` = {group}", prefilter=True)
+            if percent < 100:
+                request = request.where(f"`group` < {percent}", prefilter=True)
             return request.select(["id", "text", "group", "_distance"]).to_arrow()["id"].to_pylist()
 
         return search
@@ -176,7 +179,7 @@ STORES = {"cince": Cince, "langchain-faiss": LangChainFaiss, "chroma": Chroma, "
 
 
 def synthetic_workload(size):
-    """Return `size` records and a few more to add later, searches of all, and searches with a filter."""
+    """Return `size` records and a few more to add later, and searches under each filter."""
     rng = np.random.default_rng(1)
     count = size + TIMED_ADDS
     topics = zipf(rng, TOPICS, count + 2 * QUERIES)
@@ -190,11 +193,12 @@ def synthetic_workload(size):
     )
 
     cosines = queries @ vectors[:size].T
-    unfiltered = Searches(warm_up, queries, nearest_ids(cosines), group=None)
-    few = slice(FILTERED_QUERIES)
-    cosines_in_group = np.where(groups[:size] == FILTERED_GROUP, cosines[few], -np.inf)
-    filtered = Searches(warm_up[few], queries[few], nearest_ids(cosines_in_group), FILTERED_GROUP)
-    return records, unfiltered, filtered
+    all_searches = []
+    for percent in PERCENTS:
+        used = slice(QUERIES if percent == 100 else FILTERED_QUERIES)
+        passing_cosines = np.where(groups[:size] < percent, cosines[used], -np.inf)
+        all_searches.append(Searches(warm_up[used], queries[used], nearest_ids(passing_cosines), percent))
+    return records, all_searches
 
 
 def nearest_ids(cosines):
@@ -204,7 +208,7 @@ def nearest_ids(cosines):
 def search_cell(store, searches):
     """Return a table cell for the first setting that reaches the wanted recall, or else for the last."""
     for setting in store.settings:
-        search = store.searcher(setting, searches.group)
+        search = store.searcher(setting, searches.percent)
         time_each(search, searches.warm_up)
         milliseconds, rankings = time_each(search, searches.timed)
         reached = recall(rankings, searches.exact)
@@ -219,18 +223,17 @@ def main():
     parser.add_argument("--only", nargs="+", choices=STORES, default=list(STORES))
     arguments = parser.parse_args()
 
-    records, unfiltered, filtered = synthetic_workload(arguments.size)
+    records, all_searches = synthetic_workload(arguments.size)
     initial = records.take(0, arguments.size)
     additions = [records.take(row, row + 1) for row in range(arguments.size, len(records.ids))]
-    print_row(
-        "Store", "Build, s", "Search, ms (recall; setting)", "1% filter, ms", "Durable add, ms", "Disk, MB"
-    )
+    search_columns = ["Search, ms (recall; setting)", "1% filter, ms", "50% filter, ms"]
+    print_row("Store", "Build, s", *search_columns, "Durable add, ms", "Disk, MB")
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             store = STORES[name](folder)
             with Timer() as build:
                 store.build(initial)
-            search_cells = [search_cell(store, unfiltered), search_cell(store, filtered)]
+            search_cells = [search_cell(store, searches) for searches in all_searches]
             add_ms, _ = time_each(store.add, additions)
             print_row(name, f"{build.seconds:.1f}", *search_cells, add_ms, f"{megabytes(folder):.0f}")
 

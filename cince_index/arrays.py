@@ -1,5 +1,7 @@
 """Scales vectors to unit length, and turns cosines into the one score that every search gives."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,6 +12,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _ROWS_PER_BLOCK = 512
+_ROWS_PER_COPY = 256  # So few stay in the processor's cache.
 
 
 def unit(vectors: ArrayLike) -> Floats:
@@ -27,9 +30,34 @@ def row_dots(matrix: Floats, vector: Floats) -> Floats:
 
 def chosen_row_dots(matrix: Floats, positions: Ints, vector: Floats) -> Floats:
     """Return `row_dots(matrix[positions], vector)`, without copying many rows."""
-    if len(positions) < len(matrix) / 4:  # Copying a few rows is quicker than going through all.
-        return row_dots(matrix[positions], vector)
-    return row_dots(matrix, vector)[positions]
+    if len(positions) > len(matrix) / 2:  # Going through all rows is quicker than copying most.
+        return row_dots(matrix, vector)[positions]
+    dots = np.empty(len(positions), dtype=np.float32)
+    for start in range(0, len(positions), _ROWS_PER_COPY):
+        block = slice(start, start + _ROWS_PER_COPY)
+        dots[block] = np.vecdot(matrix.take(positions[block], axis=0), vector)
+    return dots
+
+
+def top_positions(values: NDArray[np.floating], count: int) -> Ints:
+    """Return the positions of the `count` largest values, largest first. A tie goes to the earlier one."""
+    if len(values) <= 4 * count:
+        return np.argsort(-values, kind="stable")[:count]
+    positions = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return positions[np.argsort(-values[positions], kind="stable")[:count]]
+
+
+def sorted_distinct(arrays: Sequence[Ints]) -> Ints:
+    """Return the numbers of several arrays in order, each once. `np.unique` is slower at this."""
+    numbers = np.sort(np.concatenate(arrays))
+    is_first = np.ones(len(numbers), dtype=bool)
+    is_first[1:] = numbers[1:] != numbers[:-1]
+    return numbers[is_first]
+
+
+def edges_of(sizes: ArrayLike) -> Ints:
+    """Return where each of some consecutive ranges starts, and then where the last one stops."""
+    return np.append(0, np.cumsum(sizes, dtype=np.int64))
 
 
 def joined_ranges(starts: Ints, sizes: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """Defines Index, which documents every call and hands it on to `store`, `search` or `ingest`."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Hashable, Iterable, Iterator, Sized
 from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
@@ -23,12 +23,13 @@ from cince_index.search.hits import Hit
 from cince_index.search.options import DEFAULT_FETCH_K, GroupBy, QueryOptions, SearchOptions
 from cince_index.search.paraphrases import duplicates, paraphrases
 from cince_index.search.topics import Topic, name_topics
-from cince_index.store import export, refit, writes
+from cince_index.store import export, listing, refit, writes
 from cince_index.store.build import build
-from cince_index.store.filters import Filter, compile_filter
+from cince_index.store.filters.parsing import Filter, parse_filter
 from cince_index.store.info import IndexInfo, describe
 from cince_index.store.records import (
     Ids,
+    Metadata,
     Metadatas,
     Record,
     checked_count,
@@ -49,6 +50,7 @@ class Index:
     Get one from `build`, `from_files`, `create` or `open`.
     Any number of threads and processes can share an index. Each write is whole, and on disk when it returns.
     `len(index)` counts the records, `for record in index` reads them, and `with` closes the index.
+    A pickled index opens its folder again.
 
     Attributes:
         last_sync: The `SyncReport` of this object's latest `from_files` or `sync`, or None.
@@ -249,6 +251,29 @@ class Index:
         self.last_sync = sync(self._store, files, prune=prune)
         return self.last_sync
 
+    def update(
+        self,
+        ids: Iterable[str] | None = None,
+        filter: Filter | None = None,
+        *,
+        metadata: Metadata | None = None,
+        remove: Iterable[str] = (),
+    ) -> int:
+        """Change the metadata of the records that meet both arguments, and return how many there were.
+
+        It changes all or none, and encodes nothing.
+
+        Args:
+            ids: The records' ids. Unknown ones are passed over.
+            filter: Conditions on their metadata.
+            metadata: The keys to set. A record's other keys stay.
+            remove: The keys to take away.
+
+        Raises:
+            InputError: No records are named, the filter is empty, or there is nothing to change.
+        """
+        return writes.update(self._store, ids, filter, metadata, remove)
+
     def delete(self, ids: Iterable[str] | None = None, filter: Filter | None = None) -> int:
         """Delete the records that meet both arguments, and return how many there were.
 
@@ -267,7 +292,7 @@ class Index:
         return self._store.size()
 
     def __iter__(self) -> Iterator[Record]:
-        return self._store.records()
+        return listing.all_records(self._store)
 
     def info(self) -> IndexInfo:
         """Return the index's size, fingerprint and encoders. It loads them, to name their runtimes."""
@@ -279,12 +304,10 @@ class Index:
         Args:
             ids: The records come in this order. Unknown ids are left out.
         """
-        wanted = checked_ids(ids)  # Before the transaction: a generator may read this index itself.
-        with self._store.tables() as tables:
-            return tables.records(tables.rows_of(wanted).values())
+        return listing.get(self._store, checked_ids(ids))
 
     def get_vectors(self, ids: Iterable[str]) -> dict[str, Floats]:
-        """Return records' portable vectors, by id.
+        """Return records' portable vectors, by id. The index then refits only on request.
 
         Args:
             ids: Unknown ones are left out.
@@ -299,8 +322,27 @@ class Index:
             limit: The most records to return.
             filter: As for `search`.
         """
-        matcher = compile_filter(filter)
-        return self._store.page(checked_text(after, "after"), checked_count(limit, "limit"), matcher)
+        condition = parse_filter(filter)
+        return listing.page(
+            self._store, checked_text(after, "after"), checked_count(limit, "limit"), condition
+        )
+
+    def count(self, filter: Filter | None = None) -> int:
+        """Return the number of records that pass a filter.
+
+        Args:
+            filter: As for `search`.
+        """
+        return listing.count(self._store, parse_filter(filter))
+
+    def facets(self, key: str, filter: Filter | None = None) -> dict[Hashable, int]:
+        """Return the number of records for each value of a metadata key, commonest first.
+
+        Args:
+            key: A record without it isn't counted. One with a list counts once for each distinct item.
+            filter: As for `search`.
+        """
+        return listing.facets(self._store, checked_text(key, "key"), parse_filter(filter))
 
     # Searching
 
@@ -412,7 +454,7 @@ class Index:
         Args:
             query: The search's query.
             id: The record's id.
-            filter: The search's filter, on which the best hits, and so the feedback, depend.
+            filter: The search's filter, on which the keywords' weights and the feedback depend.
             operators: As for `search`.
             typos: As for `search`.
 
@@ -421,13 +463,17 @@ class Index:
         """
         query = checked_text(query, "The query")
         return explain(
-            self._store, query, QueryOptions(operators, typos), checked_id(id), compile_filter(filter)
+            self._store, query, QueryOptions(operators, typos), checked_id(id), parse_filter(filter)
         )
 
-    def topics(self) -> list[Topic]:
-        """Return the model's independent components, each named by the words of its records."""
-        with self._store.reader() as reader:
-            return name_topics(reader, allowed=None)
+    def topics(self, filter: Filter | None = None) -> list[Topic]:
+        """Return the model's independent components, each named by the words of its records.
+
+        Args:
+            filter: As for `search`. Only the records that pass it lend their words.
+        """
+        with self._store.reader(parse_filter(filter)) as reader:
+            return name_topics(reader)
 
     # Paraphrases
 
@@ -448,7 +494,7 @@ class Index:
             group_by: As for `search`.
         """
         text = checked_text(text, "The text")
-        return paraphrases(self._store, text, threshold, compile_filter(filter), group_by)
+        return paraphrases(self._store, text, threshold, parse_filter(filter), group_by)
 
     def duplicates(self, threshold: float | None = None, *, filter: Filter | None = None) -> list[list[str]]:
         """Return groups of ids, largest first. In a group, every two records reach the threshold.
@@ -457,7 +503,7 @@ class Index:
             threshold: As for `paraphrases`.
             filter: As for `search`.
         """
-        return duplicates(self._store, threshold, compile_filter(filter))
+        return duplicates(self._store, threshold, parse_filter(filter))
 
     @property
     def threshold(self) -> float:
@@ -481,7 +527,8 @@ class Index:
 
     @property
     def model(self) -> CinceModel:
-        """Return the index's model as it is now. After a refit it is another object."""
+        """Return the index's model. The index then refits only on request, so that its vectors stay good."""
+        refit.pin_model(self._store)
         return self._store.current_model()
 
     def refit(self) -> None:
@@ -528,7 +575,10 @@ class Index:
         export.save_copy(self._store, path, overwrite=overwrite)
 
     def export(self) -> Iterator[tuple[list[Record], Floats]]:
-        """Yield batches of all records with their (n, dim) vectors. The index then refits only on request."""
+        """Yield batches of all records with their (n, dim) vectors, as they were at the first batch.
+
+        The index then refits only on request.
+        """
         return export.batches(self._store)
 
     def to_faiss(self) -> "tuple[faiss.Index, list[str]]":

@@ -37,11 +37,19 @@ class Lock:
     def __init__(self) -> None:
         self._by_process: dict[int, tuple[threading.Lock, threading.Lock]] = {}
 
-    def __enter__(self) -> None:
+    def acquire(self, *, wait: bool = True) -> bool:
         next_in_line, held = self._by_process.setdefault(os.getpid(), (threading.Lock(), threading.Lock()))
+        if not wait:
+            return held.acquire(blocking=False)
         with next_in_line:
-            held.acquire()
+            return held.acquire()
 
-    def __exit__(self, *_: object) -> None:
+    def release(self) -> None:
         _next_in_line, held = self._by_process[os.getpid()]
         held.release()
+
+    def __enter__(self) -> None:
+        self.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self.release()

@@ -1,8 +1,7 @@
 """Checks the texts that callers pass, and draws the sample of them that a fit uses."""
 
 import heapq
-import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Literal
 
@@ -12,10 +11,6 @@ from cince_index.errors import InputError
 
 MAX_TEXT_CHARACTERS = 2_000_000
 FIT_SAMPLE_SIZE = 5_000
-
-_MOST_SPANS = 200
-_SPANS_PER_TEXT = 4
-_LONGEST_SPAN = 200  # characters
 
 Role = Literal["document", "query"]
 
@@ -80,17 +75,3 @@ def fit_sample(texts: Iterable[str], size: int = FIT_SAMPLE_SIZE) -> list[str]:
     while batch := list(islice(remaining, size)):
         sample = heapq.nsmallest(size, {*sample, *batch}, key=text_digest)
     return sample
-
-
-def query_like_spans(texts: Sequence[str]) -> list[str]:
-    """Draw seeded runs of 3 to 12 words. They stand in for queries, which a fit never sees."""
-    rng = random.Random(0)
-    not_blank = [text for text in texts if text.strip()]
-    spans = []
-    for _ in range(min(_MOST_SPANS, _SPANS_PER_TEXT * len(not_blank))):
-        words = rng.choice(not_blank).split()
-        length = rng.randint(3, 12)
-        start = rng.randint(0, max(len(words) - length, 0))
-        span = " ".join(words[start : start + length])
-        spans.append(span[:_LONGEST_SPAN])
-    return spans

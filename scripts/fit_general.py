@@ -22,8 +22,8 @@ from cince_index.model import general
 from cince_index.model.combiner import Combiner
 from cince_index.model.fusion import Fusion
 from cince_index.model.moments import Moments
+from cince_index.model.stand_ins import encode_stand_ins
 from cince_index.runtime.model_files import ModelFiles
-from cince_index.texts import query_like_spans
 
 # Texts to come may be about anything, so the meaning gets more room than in a fit on a user's own.
 MEANING_WIDTH = 384
@@ -39,7 +39,7 @@ WORD_LIST = Path("/usr/share/dict/american-english-large")  # SCOWL, by Kevin At
 def fit(edition, texts):
     encoders = EncoderSet.load(edition)
     documents = encoders.encode(texts, "document")
-    queries = encoders.encode(query_like_spans(texts), "query")
+    queries = encode_stand_ins(encoders, texts)
     views = encoders.split(documents.views)
     combiner = Combiner.fit(views, MEANING_WIDTH, query_views=encoders.split(queries.views))
     sketch = general_sketch(documents.terms, combiner.transform(views))

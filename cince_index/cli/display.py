@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 
 from rich.table import Table
@@ -72,6 +72,14 @@ def print_topics(topics: list[Topic]) -> None:
     console().print(*map(_topic_line, topics), sep="\n")
 
 
+def print_facets(counts: Mapping[Hashable, int]) -> None:
+    out = console()
+    width = len(f"{max(counts.values()):,}")
+    for value, count in counts.items():
+        label = value if isinstance(value, str) else json.dumps(value)
+        out.print(Text.assemble((f"{count:>{width},}  ", "green"), printable(label)), soft_wrap=True)
+
+
 def print_info(info: IndexInfo) -> None:
     lines = [
         ("records", f"{info.records:,}"),
@@ -81,6 +89,7 @@ def print_info(info: IndexInfo) -> None:
         ("cache bytes", f"{info.cache_bytes:,}"),
         ("paraphrase threshold", f"{info.paraphrase_threshold:.4g}"),
         ("unfinished", str(info.unfinished)),
+        ("refits itself", str(info.refits_itself)),
     ]
     for encoder in info.encoders:
         lines.append(("encoder", f"{encoder.name} ({encoder.width} wide, {encoder.runtime})"))

@@ -34,19 +34,21 @@ def split_names(names: list[str] | None) -> list[str] | None:
 
 
 def parse_filter(text: str | None) -> dict[str, Any] | None:
-    if text is None:
-        return None
+    return None if text is None else parse_object(text, "--filter")
+
+
+def parse_object(text: str, option: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        unique = dict(pairs)
+        if len(unique) < len(pairs):
+            cure = "Join the conditions with $and." if option == "--filter" else "Give it once."
+            raise InputError(f"{option} has a key twice in one object. {cure}")
+        return unique
+
     try:
-        parsed = json.loads(text, object_pairs_hook=_without_repeats)
+        parsed = json.loads(text, object_pairs_hook=without_repeats)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"""--filter is not JSON ({error}). Quote it like '{{"year": 2020}}'.""") from error
+        raise InputError(f"""{option} is not JSON ({error}). Quote it like '{{"year": 2020}}'.""") from error
     if not isinstance(parsed, dict):
-        raise InputError("""--filter must be a JSON object, such as '{"year": 2020}'.""")
+        raise InputError(f"""{option} must be a JSON object, such as '{{"year": 2020}}'.""")
     return parsed
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    unique = dict(pairs)
-    if len(unique) < len(pairs):
-        raise InputError("--filter has a key twice in one object. Join the conditions with $and.")
-    return unique

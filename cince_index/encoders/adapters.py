@@ -34,6 +34,8 @@ def _is_sentence_transformer(source: object) -> bool:
 
 
 class _LangChainAdapter:
+    takes_queries_singly = True
+
     def __init__(self, embeddings: Any) -> None:
         self._embeddings = embeddings
 

@@ -14,7 +14,7 @@ from cince_index.texts import Role
 
 # A caller's object is recognised by its vectors for these texts. Saved models hold those vectors.
 _PROBES = ["How long should bread dough rise?", "The committee postponed its vote on the 2019 budget."]
-_MAX_PROBE_DISTANCE = 0.05  # That is a cosine of 0.9988, which allows for another processor's rounding.
+_MAX_PROBE_DISTANCE = 0.12  # That is a cosine of 0.993. A service's vectors can vary from call to call.
 
 
 class CheckedEncoder:
@@ -44,6 +44,10 @@ class CheckedEncoder:
     @property
     def runtime(self) -> str:
         return str(getattr(self._encoder, "runtime", "the caller's object"))
+
+    @property
+    def takes_queries_singly(self) -> bool:
+        return bool(getattr(self._encoder, "takes_queries_singly", False))
 
     @property
     def writing_systems(self) -> WritingSystems:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cince_index.arrays import Floats, Ints, unit
+from cince_index.arrays import Floats, Ints, top_positions, unit
 from cince_index.evaluation.auto_encoder import train_auto_encoder
 from cince_index.evaluation.bm25 import Bm25
 from cince_index.evaluation.cache import CachedEncoder
 from cince_index.model.combiner import Combiner
-from cince_index.search.scoring import top_positions
 
 # A view is one encoder's (texts, width) unit vectors. A join makes one array from several views.
 Join = Callable[[list[Floats]], Floats]

@@ -13,7 +13,7 @@ from cince_index.ingest.changes import Changes
 from cince_index.ingest.report import SyncReport
 from cince_index.ingest.sources import Sources
 from cince_index.model.model import CinceModel
-from cince_index.store import writes
+from cince_index.store import listing, writes
 from cince_index.store.build import build, finish_build
 from cince_index.store.export import record_encoder_folders
 from cince_index.store.records import Record
@@ -25,7 +25,7 @@ _RECORDS_PER_WRITE = 8192
 def sync(store: Store, sources: Sources, *, prune: bool) -> SyncReport:
     """Bring an open index up to date. This also finishes a first run that was interrupted."""
     store.database.require_writable()
-    changes = Changes(sources, store.records(), prune=prune)
+    changes = Changes(sources, listing.all_records(store), prune=prune)
     with store.tables() as tables:
         is_unfinished = tables.setting("unfinished")
     if is_unfinished:

@@ -48,10 +48,13 @@ class Frequencies:
         positions = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
         return np.where(self.hashes[positions] == hashes, positions, -1)
 
+    def shares_at(self, positions: Ints) -> Floats:
+        """Return the share of texts that have each of the terms at these `positions`."""
+        return np.where(positions >= 0, self.shares[positions], 0)
+
     def idfs(self, positions: Ints) -> Floats:
         """Return the IDF of the terms at these `positions`."""
-        shares = np.where(positions >= 0, self.shares[positions], 0)
-        return bm25.idf(shares * self.texts, self.texts).astype(np.float32)
+        return bm25.idf(self.shares_at(positions) * self.texts, self.texts).astype(np.float32)
 
     def relative_lengths(self, owners: Ints, terms: Terms) -> Floats:
         """Return, for each of some flattened terms, the length of its text over the mean length."""

@@ -78,10 +78,6 @@ class Sketch:
         content = np.hstack([meanings, sketches]) / np.float32(_FULL_LENGTH)
         return np.hstack([content, _fillers(content, self.width - self.keyword_width)])
 
-    def meanings_of(self, vectors: Floats) -> Floats:
-        """Recover the meanings from `document_vectors`."""
-        return vectors[:, : -self.width] * np.float32(_FULL_LENGTH)
-
     def queries(self, texts: Sequence[Terms], weight: float) -> Floats:
         """Return (n, width) sketches to put after the queries' unit meanings."""
         owners, terms = flatten(texts)

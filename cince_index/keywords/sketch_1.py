@@ -46,11 +46,6 @@ class FirstSketch:
         sketches[:, -1] = ~sketches.any(axis=1)
         return unit(np.hstack([meanings, unit(sketches) * np.float32(_LENGTH)]))
 
-    def meanings_of(self, vectors: Floats) -> Floats:
-        sketches = vectors[:, -self.width :]
-        scales = _LENGTH / np.sqrt(np.vecdot(sketches, sketches))
-        return np.asarray(vectors[:, : -self.width] * scales[:, None])
-
     def queries(self, texts: Sequence[Terms], weight: float) -> Floats:
         owners, terms = flatten(texts)
         idfs = self._idfs(terms)

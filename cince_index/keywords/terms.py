@@ -23,7 +23,10 @@ _COUNT_BITS = 0xFF
 _ONE_COUNT = 4  # quarters
 # What a term's first mention counts, by its place: three at the very start, falling to one.
 _LEAD_COUNTS = [_ONE_COUNT + round(2 * _ONE_COUNT * math.exp(-place / 10)) for place in range(28)]
-_LONGEST_CACHED_TOKEN = 32  # characters
+# These keep the cache under 70 MB. A token without spaces has two terms for each character.
+_MOST_CACHED_TOKENS = 2**16
+_LONGEST_CACHED_ASCII = 24  # characters
+_LONGEST_CACHED_OTHER = 10
 
 
 def terms(text: str, rules: int = LATEST_RULES) -> Terms:
@@ -52,7 +55,8 @@ def term_set(text: str, rules: int = LATEST_RULES) -> set[int]:
 
 def token_hashes(token: str, rules: int) -> tuple[int, ...]:
     """Return the hashes of one token's terms."""
-    hash_token = _cached_hashes if len(token) <= _LONGEST_CACHED_TOKEN else _hashes
+    longest = _LONGEST_CACHED_ASCII if token.isascii() else _LONGEST_CACHED_OTHER
+    hash_token = _cached_hashes if len(token) <= longest else _hashes
     return hash_token(token, rules)
 
 
@@ -103,4 +107,4 @@ def _hashes(token: str, rules: int) -> tuple[int, ...]:
     return tuple(stem_hash(word.stem) for word in words(token, rules))
 
 
-_cached_hashes = lru_cache(maxsize=1 << 17)(_hashes)
+_cached_hashes = lru_cache(maxsize=_MOST_CACHED_TOKENS)(_hashes)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import regex
@@ -28,7 +29,8 @@ _JOINER = regex.compile(JOINER)
 _IGNORED = regex.compile(rf"(?V1){IGNORED}")
 _GROUPED_NUMBER = regex.compile(GROUPED_NUMBER)
 _THOUSANDS = regex.compile(r",\d\d\d")  # Much quicker to look for than a grouped number.
-_SURPLUS_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")  # No script needs them, and NFKC is slow on them.
+_SURPLUS_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")  # No script needs them.
+_MANY_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{32,}")  # NFKC makes marks of the last two.
 # Without this, "won't" would meet "won".
 _CONTRACTION = regex.compile(r"^\p{L}+n['’]t$|['’](s|d|m|ll|re|ve)$", regex.IGNORECASE)
 _SIGN_OF_A_CODE = regex.compile(r"[\d_./:]")
@@ -62,7 +64,8 @@ def normalised(text: str) -> str:
     """Return the text with one spelling for characters that have several, and without invisible ones."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", _IGNORED.sub("", text)).replace("\N{HYPHEN}", "-")
+    visible = _MANY_MARKS.sub(lambda marks: _in_canonical_order(marks[0]), _IGNORED.sub("", text))
+    return unicodedata.normalize("NFKC", visible).replace("\N{HYPHEN}", "-")
 
 
 def ungrouped(text: str) -> str:
@@ -103,6 +106,13 @@ def stem(spelling: str) -> str:
 def unmarked(text: str) -> str:
     """Return a text in lower case without its accents and other marks that writers may leave out."""
     return text if text.isascii() else str(_OPTIONAL_MARKS.sub("", _without_accents(text)))
+
+
+def _in_canonical_order(marks: str) -> str:
+    """Sort marks as normalising would, which in Python takes time with the square of their number."""
+    decomposed = "".join([unicodedata.normalize("NFKD", mark) for mark in marks])
+    runs = groupby(decomposed, key=lambda mark: unicodedata.combining(mark) > 0)
+    return "".join([mark for _, run in runs for mark in sorted(run, key=unicodedata.combining)])
 
 
 def _stemmer() -> Stemmer.Stemmer:

@@ -76,8 +76,7 @@ class Fusion:
 
     def document_vectors(self, documents: Encoded) -> Floats:
         """Return (n, dim) unit vectors."""
-        meanings = self.document_meanings(documents)
-        return self.sketch.document_vectors(meanings, documents.terms) if self.sketch else meanings
+        return self.with_document_sketches(self.document_meanings(documents), documents)
 
     def query_vectors(self, queries: Encoded, weights: Weights) -> Floats:
         """Return (n, dim) unit vectors."""
@@ -105,6 +104,10 @@ class Fusion:
         centred = self.combiner.centred(queries.views, queries=True, weights=weights.encoders)
         return unit(centred @ self.combiner.projection)
 
+    def with_document_sketches(self, meanings: Floats, documents: Encoded) -> Floats:
+        """Complete the `document_meanings` of these documents to their `document_vectors`."""
+        return self.sketch.document_vectors(meanings, documents.terms) if self.sketch else meanings
+
     def with_query_sketches(self, meanings: Floats, queries: Encoded, weights: Weights) -> Floats:
         """Complete the `query_meanings` of these queries to their `query_vectors`."""
         if not self.sketch:
@@ -112,10 +115,6 @@ class Fusion:
         sketches = self.sketch.queries(queries.terms, weights.sketch)
         sketches[:, -1] = ~(meanings.any(axis=1) | sketches.any(axis=1))
         return unit(np.hstack([meanings, sketches]))
-
-    def meanings_of(self, vectors: Floats) -> Floats:
-        """Recover `document_meanings` from `document_vectors`."""
-        return self.sketch.meanings_of(vectors) if self.sketch else vectors
 
     def for_similarity(self, vectors: Floats) -> Floats:
         """Weigh `document_vectors` anew, so that the cosine of two says how alike their texts are."""

@@ -22,9 +22,10 @@ from cince_index.model import general
 from cince_index.model.fusion import Fusion, divide_width
 from cince_index.model.identity import new_fingerprint
 from cince_index.model.manifest import FILE, SavedModel
+from cince_index.model.stand_ins import encode_stand_ins
 from cince_index.model.weights import Weights, default_weights
 from cince_index.progress import report
-from cince_index.texts import checked_texts, fit_sample, query_like_spans
+from cince_index.texts import checked_texts, fit_sample
 
 _TEXTS_PER_BATCH = 4096
 
@@ -98,6 +99,7 @@ class CinceModel:
         dim: int | None = None,
         *,
         parent: str | None = None,
+        queries: Encoded | None = None,
     ) -> Self:
         """Fit on texts that are encoded already, for example by a cluster.
 
@@ -107,6 +109,7 @@ class CinceModel:
             encoders: The encoders that made `encoded`.
             dim: As for `fit`.
             parent: The fingerprint of a model that this one replaces. The new fingerprint then differs.
+            queries: Encoded texts that stand in for queries. By default they are spans of the sample.
 
         Returns:
             The fitted model.
@@ -115,11 +118,10 @@ class CinceModel:
             InputError: `dim` isn't possible with these encoders.
         """
         report("Fitting", 0)
-        queries = encoders.encode(query_like_spans(sample), "query")
         fusion = Fusion.fit(
             encoders,
             encoded,
-            queries,
+            queries or encode_stand_ins(encoders, sample),
             dim,
             prior_moments=general.prior_moments(encoders),
             prior_sketch=general.prior_sketch(encoders.rules),

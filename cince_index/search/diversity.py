@@ -16,7 +16,7 @@ def diversified(matches: Iterator[Match], reader: Reader, diversity: float, fetc
     while pool := list(islice(matches, fetch_k)):
         rows = np.array([match.row for match in pool])
         sorted_rows = np.sort(rows)
-        vectors = reader.snapshot.vectors(reader.tables, sorted_rows).array()
+        vectors = reader.snapshot.vectors(sorted_rows).array(reader.model.dim)
         vectors = vectors[np.searchsorted(sorted_rows, rows)]
         # The search's own score is the relevance, so exact keywords still count.
         relevance = cosine_of_score([match.score for match in pool])

@@ -15,8 +15,8 @@ from cince_index.search.hybrid import HybridScorer, part_scores
 from cince_index.search.options import QueryOptions
 from cince_index.search.queries import Queries
 from cince_index.search.topics import Topic, name_topics
-from cince_index.store.fields import Matcher
-from cince_index.store.part_meanings import BestParts
+from cince_index.store.cache.part_meanings import BestParts
+from cince_index.store.filters.conditions import Condition
 from cince_index.store.store import Store
 
 
@@ -43,34 +43,35 @@ class Explanation:
     other_directions: float
 
 
-def explain(store: Store, text: str, reading: QueryOptions, id: str, matcher: Matcher | None) -> Explanation:
+def explain(
+    store: Store, text: str, reading: QueryOptions, id: str, condition: Condition | None
+) -> Explanation:
     queries = Queries([text], store.last_seen_model.encoders, reading)
-    with store.reader() as reader:
-        allowed = reader.tables.allowed(matcher)
-        row = reader.tables.rows_of([id]).get(id)
-        if row is None or (allowed is not None and not allowed[row]):
-            raise InputError(f"There is no record {id!r}{' that passes the filter' if matcher else ''}.")
+    with store.reader(condition) as reader:
+        rows = reader.filtered.rows_of([id])
+        if not reader.records(rows):
+            raise InputError(f"There is no record {id!r}{' that passes the filter' if condition else ''}.")
+        [row] = rows
         model = reader.model
-        document = reader.tables.encoded([row], with_parts=True)
-        topics = name_topics(reader, allowed)
-        [query] = queries.against(reader, allowed)
-        if query.allowed is not None and not query.allowed[row]:
+        document = reader.tables.encoded(rows, with_parts=True)
+        topics = name_topics(reader)
+        [query] = queries.against(reader)
+        if not query.pool.visible[row]:
             raise InputError(f"The record {id!r} is no hit for this query: its words don't allow it.")
         if model.encoders.keywords:
-            scorer = HybridScorer(reader, query)
+            scorer = HybridScorer(reader, query, exact=False)
             total_weight = scorer.total_weight
             keywords = _by_keyword(scorer, query.text, row)
-            [likeness] = scorer.feedback_for(reader.snapshot.vectors(reader.tables, np.array([row])))
+            [likeness] = scorer.feedback_for(reader.snapshot.vectors(np.array(rows)))
             feedback = float(likeness) / total_weight
         else:
             total_weight = 1
             keywords = {}
             feedback = 0.0
 
-    query_meaning = model.fusion.query_meanings(query.encoded, model.weights)[0]
-    views, meaning = _matched_meaning(model.fusion, document, query_meaning)
+    views, meaning = _matched_meaning(model.fusion, document, query.meaning)
     by_column, by_topic = _split_meaning(
-        model.fusion, views, meaning, query_meaning / np.float32(total_weight)
+        model.fusion, views, meaning, query.meaning / np.float32(total_weight)
     )
     encoders = _by_encoder(model.encoders, by_column)
     similarity = sum(encoders.values()) + sum(keywords.values()) + feedback

@@ -7,29 +7,31 @@ from typing import Any
 from cince_index.errors import InputError
 from cince_index.search.options import GroupBy
 from cince_index.search.ranking import Match, Ranking
-from cince_index.store import fields
+from cince_index.store.filters.conditions import Among
+from cince_index.store.filters.fields import stored_value
 from cince_index.store.records import Record
-from cince_index.store.tables import Tables
+from cince_index.store.store import Reader
 
 _RECORDS_PER_READ = 32
 
 
-def best_of_each_group(ranking: Ranking, tables: Tables, group_by: GroupBy) -> Iterator[Match]:
+def best_of_each_group(ranking: Ranking, reader: Reader, group_by: GroupBy) -> Iterator[Match]:
     """Yield the first match of each group, reading as far down the ranking as that takes."""
     seen: set[Any] = set()
     for matches in ranking.rounds():
         seen_before = seen.copy()
-        yield from first_of_each_group(matches, tables, group_by, seen)
+        yield from first_of_each_group(matches, reader, group_by, seen)
         if isinstance(group_by, str):
             # Without this, a search among a few large groups would read every record.
-            ranking.exclude(tables.matching(fields.among(group_by, seen - seen_before)))
+            with reader.tables.decoding():
+                ranking.exclude(Among(group_by, frozenset(seen - seen_before)).rows(reader.tables.fields()))
 
 
 def first_of_each_group(
-    matches: Iterable[Match], tables: Tables, group_by: GroupBy, seen: set[Hashable]
+    matches: Iterable[Match], reader: Reader, group_by: GroupBy, seen: set[Hashable]
 ) -> Iterator[Match]:
     """Yield each match whose group is not in `seen`, and add its group there."""
-    for match, record in _with_records(iter(matches), tables):
+    for match, record in _with_records(iter(matches), reader):
         group = _group_of(record, group_by)
         if group is None:  # Such a record is a group of its own.
             yield match
@@ -45,9 +47,9 @@ def _group_of(record: Record, group_by: GroupBy) -> Hashable:
             raise InputError(f"group_by returned a {type(group).__name__}. Return a string, number or tuple.")
         return group
     value = record.metadata.get(group_by)
-    return None if value is None else fields.stored_value(value)
+    return None if value is None else stored_value(value)
 
 
-def _with_records(matches: Iterator[Match], tables: Tables) -> Iterator[tuple[Match, Record]]:
+def _with_records(matches: Iterator[Match], reader: Reader) -> Iterator[tuple[Match, Record]]:
     while batch := list(islice(matches, _RECORDS_PER_READ)):
-        yield from zip(batch, tables.records(match.row for match in batch), strict=True)
+        yield from zip(batch, reader.records(match.row for match in batch), strict=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 from cince_index.search.highlights import Snippet, Span, highlights, snippet
 from cince_index.search.ranking import Match
 from cince_index.store.records import Record
-from cince_index.store.tables import Tables
+from cince_index.store.store import Reader
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Hit(Record):
         return snippet(self.text, self._query, length)
 
 
-def read_hits(tables: Tables, matches: Sequence[Match], query: str) -> list[Hit]:
-    records = tables.records(match.row for match in matches)
+def read_hits(reader: Reader, matches: Sequence[Match], query: str) -> list[Hit]:
+    records = reader.records(match.row for match in matches)
     return [
         Hit(record.id, record.text, record.metadata, match.score, query)
         for record, match in zip(records, matches, strict=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from cince_index.arrays import Ints, Mask
+from cince_index.arrays import Ints
 from cince_index.errors import InputError
 from cince_index.keywords.terms import token_hashes
 from cince_index.keywords.words import (
@@ -17,6 +17,7 @@ from cince_index.keywords.words import (
     ungrouped,
     unmarked,
 )
+from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.store import Reader
 
 MAX_OPERATORS = 32
@@ -56,14 +57,14 @@ def split_off_conditions(query: str) -> tuple[str, list[Condition]]:
     return " ".join(text.split()), conditions
 
 
-def meeting(conditions: list[Condition], reader: Reader, allowed: Mask | None) -> Mask | None:
-    """Narrow the allowed rows to those that meet all the conditions."""
+def meeting(conditions: list[Condition], reader: Reader) -> Snapshot:
+    """Narrow the reader's rows to those that meet all the conditions."""
+    pool = reader.snapshot
     for condition in conditions:
-        rows = reader.snapshot.live_rows(allowed)
-        having = _rows_having(condition, reader, rows)
-        allowed = np.zeros_like(reader.snapshot.alive)
-        allowed[having if condition.is_wanted else np.setdiff1d(rows, having)] = True
-    return allowed
+        has_words = np.zeros_like(pool.visible)
+        has_words[_rows_having(condition, reader, pool.rows())] = True
+        pool = pool.narrowed(has_words if condition.is_wanted else ~has_words)
+    return pool
 
 
 def _rows_having(condition: Condition, reader: Reader, rows: Ints) -> Ints:
@@ -82,7 +83,7 @@ def _rows_having(condition: Condition, reader: Reader, rows: Ints) -> Ints:
     having = []
     for start in range(0, len(rows), _RECORDS_PER_READ):
         batch = rows[start : start + _RECORDS_PER_READ].tolist()
-        for row, record in zip(batch, reader.tables.records(batch), strict=True):
+        for row, record in zip(batch, reader.records(batch), strict=True):
             if phrase.search(_plain(record.text)):
                 having.append(row)
     return np.array(having, dtype=np.int64)
@@ -90,7 +91,7 @@ def _rows_having(condition: Condition, reader: Reader, rows: Ints) -> Ints:
 
 def _rows_with_terms(hashes: list[int], reader: Reader, rows: Ints) -> Ints:
     found = reader.snapshot.occurrences(np.array(hashes, dtype=np.uint64))
-    term_counts = np.bincount(found.rows, minlength=len(reader.snapshot.alive))
+    term_counts = np.bincount(found.rows, minlength=len(reader.snapshot.visible))
     return np.asarray(rows[term_counts[rows] == len(hashes)])
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from cince_index.errors import InputError
-from cince_index.store.filters import Filter, compile_filter
+from cince_index.store.filters.parsing import Filter, parse_filter
 from cince_index.store.records import Record, checked_count
 
 GroupBy = str | Callable[[Record], Hashable]
@@ -37,7 +37,7 @@ class SearchOptions:
     exact: bool = False
 
     def __post_init__(self) -> None:
-        self.matcher = compile_filter(self.filter)
+        self.condition = parse_filter(self.filter)
         self.k = checked_count(self.k, "k")
         self.offset = checked_count(self.offset, "offset", least=0)
         self.fetch_k = checked_count(self.fetch_k, "fetch_k")

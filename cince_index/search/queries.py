@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cince_index.arrays import Mask
+from cince_index.arrays import Floats
 from cince_index.encoders.encoded import Encoded
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.writing_systems import WritingSystems
@@ -14,6 +14,7 @@ from cince_index.keywords.terms import term_hashes
 from cince_index.search.operators import meeting, split_off_conditions
 from cince_index.search.options import QueryOptions
 from cince_index.search.typos import corrected, is_gibberish
+from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.store import Reader
 
 _TRUST_IN_GIBBERISH = 0.5
@@ -24,7 +25,8 @@ class Query(NamedTuple):
 
     text: str
     encoded: Encoded
-    allowed: Mask | None  # The rows that may be hits, or None for all.
+    meaning: Floats
+    pool: Snapshot  # The rows that may be hits.
     trust: float  # What its similarities are multiplied by.
 
 
@@ -38,42 +40,39 @@ class Queries:
         self._parsed = [split_off_conditions(text) if options.operators else (text, []) for text in texts]
         self._encoded = encoders.encode([text for text, _ in self._parsed], "query", only=self._only)
 
-    def against(self, reader: Reader, allowed: Mask | None) -> Iterator[Query]:
-        """Yield each query, fitted to the allowed records of one state of the index."""
+    def against(self, reader: Reader) -> Iterator[Query]:
+        """Yield each query, fitted to the records that the reader sees."""
         encoders = reader.model.encoders
         corrects = self._options.typos and encoders.keywords and not self._options.vector_only
         for position, (typed, conditions) in enumerate(self._parsed):
-            text = corrected(typed, reader.snapshot, allowed) if corrects else typed
+            text = corrected(typed, reader.snapshot) if corrects else typed
             encoded = self._encoded.take(slice(position, position + 1))
             if encoders.rules != self._rules:  # Another process has refitted.
                 encoded = encoders.encode([typed], "query", only=self._only)
             if text != typed:  # The correction may be wrong, so the meaning is halfway between the two.
                 correction = encoders.encode([text], "query", only=self._only)
                 encoded = correction._replace(views=(encoded.views + correction.views) / 2)
-            rows = meeting(conditions, reader, allowed)
+            pool = meeting(conditions, reader)
             was_read = encoded.views.any()
             if encoders.keywords and not was_read:
-                rows = _with_a_term(encoded, reader, rows)
+                pool = _with_a_term(encoded, pool)
             # Only the hybrid score is scaled by trust, so a search by vector needn't work it out.
-            trust = _trust(text, reader, allowed) if was_read and not self._options.vector_only else 1.0
-            yield Query(text, encoded, rows, trust)
+            trust = _trust(text, reader) if was_read and not self._options.vector_only else 1.0
+            [meaning] = reader.model.fusion.query_meanings(encoded, reader.model.weights)
+            yield Query(text, encoded, meaning, pool, trust)
 
 
-def _trust(text: str, reader: Reader, allowed: Mask | None) -> float:
+def _trust(text: str, reader: Reader) -> float:
     """Doubt gibberish, which English encoders find close to any record with codes or foreign names."""
     encoders = reader.model.encoders
-    if (
-        encoders.rules == FIRST_RULES
-        or not encoders.keywords
-        or not is_gibberish(text, reader.snapshot, allowed)
-    ):
+    if encoders.rules == FIRST_RULES or not encoders.keywords or not is_gibberish(text, reader.snapshot):
         return 1.0
     could_be_a_language = any(encoder.writing_systems is WritingSystems.ANY for encoder in encoders.dense)
     return 1.0 if could_be_a_language else _TRUST_IN_GIBBERISH
 
 
-def _with_a_term(query: Encoded, reader: Reader, allowed: Mask | None) -> Mask:
-    """Return the allowed rows that share a term with the query. If no encoder read it, no other can match."""
-    has_a_term = np.zeros_like(reader.snapshot.alive)
-    has_a_term[reader.snapshot.occurrences(np.unique(term_hashes(query.terms[0]))).rows] = True
-    return has_a_term if allowed is None else has_a_term & allowed
+def _with_a_term(query: Encoded, pool: Snapshot) -> Snapshot:
+    """Keep the rows that share a term with the query. If no encoder read it, no other can match."""
+    has_a_term = np.zeros_like(pool.visible)
+    has_a_term[pool.occurrences(np.unique(term_hashes(query.terms[0]))).rows] = True
+    return pool.narrowed(has_a_term)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cince_index.arrays import Ints, Mask, angular_score
-from cince_index.search.scoring import Scorer, top_positions
+import numpy as np
+
+from cince_index.arrays import Mask, angular_score, top_positions
+from cince_index.search.scoring import Scorer
 
 # An exact search scores every record anyway, so a long round costs little more than a short one.
-_FIRST_EXACT_ROUND = 256
-_LONGEST_ROUND = 10_000
+_SHORTEST_EXACT_ROUND = 256
+_GROWTH = 4
 
 
 class Match(NamedTuple):
@@ -17,7 +19,7 @@ class Match(NamedTuple):
 
 
 class Ranking:
-    """Ranks in rounds. Each takes the best of the records that earlier rounds left, and is twice as long.
+    """Ranks in rounds. Each takes the best of the records that earlier rounds left, and looks further.
 
     The rounds don't depend on `k` or `offset`. That is why pages never overlap or skip, even where the
     candidates are found approximately.
@@ -26,29 +28,34 @@ class Ranking:
     def __init__(self, scorer: Scorer, threshold: float | None) -> None:
         self._scorer = scorer
         self._threshold = threshold or 0.0
-        self._remaining: Mask | None = scorer.allowed
+        self._pool = scorer.pool
 
     def rounds(self) -> Iterator[Iterator[Match]]:
         """Yield each round's matches, best first, until no record is left or reaches the threshold."""
         scorer = self._scorer
-        count = _FIRST_EXACT_ROUND if scorer.reader.snapshot.exact else scorer.first_count
         candidates = scorer.first_candidates
-        while len(candidates.rows):
+        ranked = np.empty(0, np.int64)
+        count = scorer.first_count  # How many will have been ranked after this round.
+        while True:
+            is_exact = len(candidates.rows) == self._pool.size
+            if is_exact:
+                count = max(count, _SHORTEST_EXACT_ROUND)
             similarities = scorer.similarities(candidates)
-            best = top_positions(similarities, count)
+            left = np.arange(len(candidates.rows))
+            if len(ranked):
+                left = left[~np.isin(candidates.rows, ranked)]
+            best = left[top_positions(similarities[left], count - len(ranked))]
             rows = candidates.rows[best]
             scores = angular_score(similarities[best])
             passes = scores >= self._threshold
             yield map(Match, rows[passes].tolist(), scores[passes].tolist())
             # An approximate round misses records near its end, so go on if many still passed.
-            if passes.mean() < 0.5:
+            if (is_exact and len(best) == len(left)) or np.count_nonzero(passes) < len(best) / 2:
                 return
-            self.exclude(rows)
-            count = min(2 * count, _LONGEST_ROUND)
-            candidates = scorer.candidates(count, self._remaining)
+            ranked = np.append(ranked, rows)
+            count *= _GROWTH
+            candidates = scorer.candidates(count, self._pool)
 
-    def exclude(self, rows: Ints | Mask) -> None:
+    def exclude(self, rows: Mask) -> None:
         """Keep some rows out of all later rounds."""
-        remaining = self._scorer.reader.snapshot.alive if self._remaining is None else self._remaining
-        self._remaining = remaining.copy()  # Other searches share the first mask.
-        self._remaining[rows] = False
+        self._pool = self._pool.narrowed(~rows)

@@ -7,7 +7,6 @@ from itertools import chain
 
 import numpy as np
 
-from cince_index.arrays import Mask
 from cince_index.keywords.terms import distinct, spellings, term_hashes, terms
 from cince_index.store.store import Reader
 
@@ -30,12 +29,12 @@ class Topic:
     words: tuple[str, ...]
 
 
-def name_topics(reader: Reader, allowed: Mask | None) -> list[Topic]:
-    """Return a topic for each component, in the combiner's order, named from allowed records only."""
+def name_topics(reader: Reader) -> list[Topic]:
+    """Return a topic for each component, in the combiner's order, named from the visible records."""
     combiner = reader.model.fusion.combiner
     if not combiner:
         return []
-    sample = _Sample(reader, allowed)
+    sample = _Sample(reader)
     strengths = combiner.centred(sample.views) @ combiner.unmixing
     # Each component is made from one encoder's columns.
     strongest_columns = np.abs(combiner.unmixing).argmax(axis=0)
@@ -50,15 +49,15 @@ def name_topics(reader: Reader, allowed: Mask | None) -> list[Topic]:
 
 
 class _Sample:
-    """Holds a seeded sample of the allowed records, and how many of them have each term."""
+    """Holds a seeded sample of the visible records, and how many of them have each term."""
 
-    def __init__(self, reader: Reader, allowed: Mask | None) -> None:
+    def __init__(self, reader: Reader) -> None:
         encoders = reader.model.encoders
-        live_rows = reader.snapshot.live_rows(allowed)
+        live_rows = reader.snapshot.rows()
         rng = np.random.default_rng(0)
         rows = rng.choice(live_rows, min(len(live_rows), _SAMPLE_SIZE), replace=False).tolist()
         encoded = reader.tables.encoded(rows)
-        self.texts = [record.text for record in reader.tables.records(rows)]
+        self.texts = [record.text for record in reader.records(rows)]
         self.views = encoded.views.reshape(len(rows), sum(encoders.widths))
         all_terms = encoded.terms if encoders.keywords else map(terms, self.texts)
         self._rules = encoders.rules

@@ -1,17 +1,16 @@
 """Corrects a query's misspelt words to those that the records have, and recognises gibberish."""
 
-from functools import partial
 from string import ascii_lowercase
 
 import numpy as np
 import regex
 
-from cince_index.arrays import Ints, Mask
+from cince_index.arrays import Ints
 from cince_index.keywords.rules import LATEST_RULES
 from cince_index.keywords.terms import stem_hash, term_set, token_hashes
 from cince_index.keywords.words import JOINER, LETTER, stem, tokens
 from cince_index.model.general import is_english_word
-from cince_index.store.snapshot import Snapshot
+from cince_index.store.cache.snapshot import Snapshot
 
 # A shorter word is one letter away from too many others. Codes and acronyms are meant as they are typed,
 # and so is a name: a word with a capital that doesn't begin the query.
@@ -21,48 +20,46 @@ _PLAIN_WORD = regex.compile(
 _MOST_CORRECTIONS = 4  # A query with more unknown words is in another language.
 
 
-def corrected(query: str, snapshot: Snapshot, allowed: Mask | None) -> str:
-    """Replace each word that is neither English nor in an allowed record by the commonest one edit away."""
-    count_records = partial(_record_counts, snapshot=snapshot, allowed=allowed)
+def corrected(query: str, snapshot: Snapshot) -> str:
+    """Replace each word that is neither English nor in a visible record by the commonest one edit away."""
     spellings = dict.fromkeys(_PLAIN_WORD.findall(query))
     foreign = [word for word in spellings if not _is_english(word)]
     if not foreign:
         return query
-    unknown = [word for word, count in zip(foreign, count_records(foreign), strict=True) if not count]
+    counts = _record_counts(foreign, snapshot)
+    unknown = [word for word, count in zip(foreign, counts, strict=True) if not count]
     if len(unknown) > _MOST_CORRECTIONS:
         return query
 
     corrections = {}
     for word in unknown:
         edits = _single_edits(word)
-        counts = count_records(edits)
+        counts = _record_counts(edits, snapshot)
         if counts.any():
             corrections[word] = edits[counts.argmax()]
     return str(_PLAIN_WORD.sub(lambda word: corrections.get(word[0], word[0]), query))
 
 
-def is_gibberish(query: str, snapshot: Snapshot, allowed: Mask | None) -> bool:
-    """Say whether the query has words, but none that is English or in an allowed record."""
+def is_gibberish(query: str, snapshot: Snapshot) -> bool:
+    """Say whether the query has words, but none that is English or in a visible record."""
     hashes = []
     for token in tokens(query, LATEST_RULES):
         if token.isdecimal() or _is_english(token):
             return False
         hashes.append(token_hashes(token, LATEST_RULES)[0])  # The word as a whole comes first.
     rows = snapshot.occurrences(np.unique(np.array(hashes, dtype=np.uint64))).rows
-    return bool(hashes) and not (len(rows) if allowed is None else allowed[rows].any())
+    return bool(hashes) and not len(rows)
 
 
 def _is_english(word: str) -> bool:
     return all(map(is_english_word, term_set(word)))  # A stop word has no term, and so passes.
 
 
-def _record_counts(words: list[str], snapshot: Snapshot, allowed: Mask | None) -> Ints:
-    """Count the allowed records that have each word."""
+def _record_counts(words: list[str], snapshot: Snapshot) -> Ints:
+    """Count the visible records that have each word."""
     hashes = np.array([stem_hash(stem(word.casefold())) for word in words], dtype=np.uint64)
     distinct, positions = np.unique(hashes, return_inverse=True)
-    terms, rows, _ = snapshot.occurrences(distinct)
-    passing = terms if allowed is None else terms[allowed[rows]]
-    return np.bincount(passing, minlength=len(distinct))[positions]
+    return np.bincount(snapshot.occurrences(distinct).terms, minlength=len(distinct))[positions]
 
 
 def _single_edits(word: str) -> list[str]:

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
+from pathlib import Path
 
 from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import Encoders
+from cince_index.errors import StorageError
 from cince_index.files import PathLike
 from cince_index.model.fusion import divide_width
 from cince_index.model.model import CinceModel
 from cince_index.progress import on_progress, report
-from cince_index.store import refit, writes
+from cince_index.store import listing, refit, writes
+from cince_index.store.locks import file_lock
 from cince_index.store.records import Record
 from cince_index.store.store import Store, already_there, exists, is_unfinished
 
@@ -29,45 +33,89 @@ def build(
     total: int | None = None,
 ) -> Store:
     """Build a new index, or resume the unfinished one in `path`. `total` is for the progress reports."""
-    is_resuming = path is not None and is_unfinished(path)
-    if path is not None and not is_resuming and exists(path):
-        raise already_there(path, "open that one and add to it")
+    if path is not None and exists(path):
+        return _resume(records, path, encoders, dim, device, total)
     first_batch = list(islice(records, _FIRST_BATCH))
-    known: dict[str, TextViews] = {}
-    if path is not None and is_resuming:
-        store = Store.open(path, encoders, device)
-        with store.closing_on_error():
-            dim = sum(divide_width(store.last_seen_model.encoders, dim))
-    else:
-        loaded = EncoderSet.load(encoders, device=device)
-        dim = sum(divide_width(loaded, dim))  # Refuses a bad `dim` before the long part.
-        # Nothing is created before the encoders have shown that they work.
-        texts = [record.text for record in first_batch]
-        known = loaded.encode(texts, "document").by_text(texts)
-        unfitted = CinceModel.fit_encoded([], loaded.encode([], "document"), loaded, dim)
+    loaded = EncoderSet.load(encoders, device=device)
+    dim = sum(divide_width(loaded, dim))  # Refuses a bad `dim` before the long part.
+    # Nothing is created before the encoders have shown that they work.
+    texts = [record.text for record in first_batch]
+    known = loaded.encode(texts, "document").by_text(texts)
+    unfitted = CinceModel.fit_encoded([], loaded.encode([], "document"), loaded, dim)
+    with _only_build(path):
         store = Store.create(path, unfitted, fitted_on=0, unfinished=True)
-    with store.closing_on_error():
-        _add_all(store, _batches(chain(first_batch, records), total), known)
-        _fit(store, dim)
+        with store.closing_on_error():
+            _finish(store, _batches(chain(first_batch, records), total), known, dim)
     return store
 
 
 def finish_build(store: Store, records: Iterator[Record]) -> None:
     """Add the rest of the records to an open, unfinished index, and fit it at the width that it has."""
-    _add_all(store, _batches(records, total=None), known={})
-    _fit(store, store.last_seen_model.dim)
+    with _only_build(store.database.folder):
+        _finish(store, _batches(records, total=None), {}, store.last_seen_model.dim)
 
 
-def _fit(store: Store, dim: int) -> None:
-    with store.tables(write=True) as tables:
-        refit.refit(store, tables, dim)
+def _resume(
+    records: Iterator[Record],
+    path: PathLike,
+    encoders: Encoders | EncoderSet,
+    dim: int | None,
+    device: str | None,
+    total: int | None,
+) -> Store:
+    with _only_build(path) if is_unfinished(path) else nullcontext():
+        if not is_unfinished(path):  # Its build may have ended just before the lock was free.
+            raise already_there(path, "open that one and add to it")
+        store = Store.open(path, encoders, device)
+        with store.closing_on_error():
+            dim = sum(divide_width(store.last_seen_model.encoders, dim))
+            changed, done = _pass_stored(store, records)
+            _finish(store, _batches(chain(changed, records), total, done), {}, dim)
+    return store
+
+
+def _pass_stored(store: Store, records: Iterator[Record]) -> tuple[list[Record], int]:
+    """Read past the records whose ids are stored. Return those that differ, and the number of the others.
+
+    They must come first and must all come, or the result would be a mix of two builds.
+    """
+    unseen = {record.id for record in listing.all_records(store)}
+    stored_count = len(unseen)
+    changed: dict[str, Record] = {}
+    while unseen:
+        record = next(records, None)
+        stored = listing.get(store, [record.id]) if record else []
+        if not (record and stored):
+            raise StorageError(
+                f"{store.database.place} holds an unfinished build of other records, such as "
+                f"{min(unseen)!r:.60}. To resume it, pass the same records in the same order. "
+                "Or delete that folder, or choose another."
+            )
+        unseen.discard(record.id)
+        changed.pop(record.id, None)
+        if repr(stored) != repr([record]):  # To `==`, 1 and True are the same.
+            changed[record.id] = record
+    return list(changed.values()), stored_count - len(changed)
+
+
+def _only_build(path: PathLike | None) -> AbstractContextManager[None]:
+    if path is None:
+        return nullcontext()
+    refusal = f"Another build is running in {path}. Wait for it to end, or choose another folder."
+    return file_lock(Path(path) / ".build.lock", refusal, wait_seconds=0)
+
+
+def _finish(store: Store, batches: Iterator[list[Record]], known: dict[str, TextViews], dim: int) -> None:
+    _add_all(store, batches, known)
+    queries = refit.stand_in_queries(store, store.last_seen_model.encoders)
+    with store.writing() as tables:
+        refit.refit(store, tables, dim, queries)
         tables.set(unfinished=None)
-    refit.clean_up(store)
+    refit.clean_up(store, purge=True)
 
 
-def _batches(records: Iterator[Record], total: int | None) -> Iterator[list[Record]]:
+def _batches(records: Iterator[Record], total: int | None, done: int = 0) -> Iterator[list[Record]]:
     """Yield growing batches: large ones commit faster, and an interruption still loses only a small share."""
-    done = 0
     size = _FIRST_BATCH
     while batch := list(islice(records, size)):
         report("Indexing", done, total)
@@ -94,5 +142,6 @@ def _add_all(store: Store, batches: Iterator[list[Record]], known: dict[str, Tex
 
 
 def _write(store: Store, batch: list[Record], encoded: Encoded, rules: int) -> None:
-    with store.tables(write=True) as tables:
+    with store.tables(write=True) as tables:  # The cache waits for the fit, which would make it stale.
+        tables.migrate()
         writes.upsert(store, tables, batch, encoded, rules)

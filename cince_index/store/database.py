@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -11,11 +12,12 @@ from pathlib import Path
 from cince_index.errors import StorageError
 from cince_index.files import staged
 from cince_index.parallel import Lock
+from cince_index.store import locks
 from cince_index.store.forks import fork_guard
 
 FILE = "index.sqlite"
 _PAGE_BYTES = 4096
-_WAIT_SECONDS = 600  # for another process's write
+_LONG_LOG_BYTES = 32_000_000
 
 
 class Database:
@@ -30,44 +32,29 @@ class Database:
         self._open_in_memory: dict[int, sqlite3.Connection] = {}  # By the thread whose transaction it is.
         self._writing = Lock()
         self._using: AbstractContextManager[object] = nullcontext() if folder else Lock()
+        self._log_limit = _LONG_LOG_BYTES
         fork_guard.pools.add(self)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         """See one state of the index. A write is on disk when the block ends, or else undone."""
-        if write:
-            self.require_writable()
         outer = self._open_in_memory.get(threading.get_ident())
         if outer:  # A caller's function, such as `group_by`, uses the index. It would wait for itself.
             if write:
                 raise StorageError("An index in memory can't be changed from inside one of its own calls.")
             yield outer
             return
-        with self._writing if write else nullcontext(), self.connection() as connection:
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if not self.folder:
-                self._open_in_memory[threading.get_ident()] = connection
+        with self._only_writer() if write else self._connection() as connection:
             try:
                 with connection:
+                    locks.patiently(lambda: connection.execute("BEGIN IMMEDIATE" if write else "BEGIN"))
+                    if not self.folder:
+                        self._open_in_memory[threading.get_ident()] = connection
                     yield connection
             finally:
                 self._open_in_memory.pop(threading.get_ident(), None)
-
-    @contextmanager
-    def connection(self) -> Iterator[sqlite3.Connection]:
-        with self._using, fork_guard.holding_forks_back(), self._storage_errors():
-            if self.closed:
-                raise StorageError(f"The index in {self.place} is closed. Open it again.")
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                yield connection
-            finally:
-                self._idle.append(connection)
-                if self.closed or self.read_only:
-                    self._close_idle()
+            if write:
+                self._keep_log_short(connection)
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -76,37 +63,46 @@ class Database:
                 "Get write permission, or save a copy elsewhere."
             )
 
-    def purge(self) -> None:
+    def purge(self, wait_seconds: float = locks.LONGEST_WAIT_SECONDS) -> None:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
-        with self._writing, self.connection() as connection:
-            connection.execute("VACUUM")
-            was_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            if was_blocked:
+        with self._only_writer() as connection:
+            locks.patiently(lambda: connection.execute("VACUUM"))
+        deadline = time.monotonic() + wait_seconds
+        while not self.empty_log():
+            if time.monotonic() > deadline:
                 raise StorageError(
-                    f"The change is saved, but a long read keeps deleted text in the log in {self.place}. "
-                    "Refit again once that has ended."
+                    f"A long read keeps deleted text in the log in {self.place}. Try again once it has ended."
                 )
+            time.sleep(locks.SQLITE_WAIT_SECONDS)  # Other writers get their turn.
+
+    def empty_log(self) -> bool:
+        """Move the log into the file. Return False if a reader is in the way."""
+        with self._only_writer() as connection:
+            return _empty_log(connection)
 
     def copy_to_new(self, folder: Path) -> bool:
         """Make `folder`'s file, whole or not at all. Return False if it has one already."""
-        from filelock import FileLock
-
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / ".lock"):
+            with _write_lock(folder):
                 if (folder / FILE).exists():
                     return False
                 for suffix in ("-wal", "-shm"):  # SQLite would apply a removed file's log to ours.
                     (folder / (FILE + suffix)).unlink(missing_ok=True)
                 for abandoned_draft in folder.glob(".partial-*/draft"):  # No refit would purge its texts.
                     shutil.rmtree(abandoned_draft.parent)
-                with staged(folder / FILE) as draft, self.connection() as connection:
-                    connection.execute("VACUUM INTO ?", (draft.as_uri(),))
+                with staged(folder / FILE) as draft, self._connection() as connection:
+                    locks.patiently(lambda: connection.execute("VACUUM INTO ?", (draft.as_uri(),)))
                     with closing(sqlite3.connect(draft)) as copy:
                         copy.execute("PRAGMA journal_mode = WAL")
         except OSError as error:
             raise StorageError(f"Can't write an index in {folder}: {error.strerror}.") from error
         return True
+
+    def replace_with(self, source: sqlite3.Connection) -> None:
+        """Take on another database's contents in one transaction, as others may have this one open."""
+        with self._only_writer() as connection:
+            source.backup(connection, progress=lambda *_: None)  # Python sees Ctrl-C only in a callback.
 
     def close(self) -> None:
         self.closed = True
@@ -116,9 +112,54 @@ class Database:
         if self.folder:  # An index in memory lives in its connection.
             self._close_idle()
 
+    def damaged(self, cause: str) -> StorageError:
+        return StorageError(
+            f"The records in {self.place} are damaged ({cause}). Restore a backup, or build the index again."
+        )
+
+    @contextmanager
+    def _only_writer(self) -> Iterator[sqlite3.Connection]:
+        """Keep out other writes and checkpoints. SQLite before 3.51.3 can damage a file if those overlap."""
+        self.require_writable()
+        with (
+            self._writing,
+            self._connection() as connection,
+            _write_lock(self.folder) if self.folder else nullcontext(),
+        ):
+            yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with self._using, fork_guard.holding_forks_back(), self._storage_errors():
+            if self.closed:
+                raise StorageError(f"The index in {self.place} is closed. Open it again.")
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = locks.patiently(self._connect)
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+                if self.closed or self.read_only:
+                    self._close_idle()
+
+    def _keep_log_short(self, connection: sqlite3.Connection) -> None:
+        """SQLite's own checkpoints wait for no reader, so under steady searching the log would only grow."""
+        if self.folder:
+            log = self.folder / f"{FILE}-wal"
+            with suppress(OSError, sqlite3.Error):  # The write is done, so this must not raise.
+                if log.stat().st_size > self._log_limit:
+                    _empty_log(connection)
+                    self._log_limit = log.stat().st_size + _LONG_LOG_BYTES
+
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._address(), uri=True, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self._address(),
+            uri=True,
+            timeout=locks.SQLITE_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             connection.executescript(
@@ -126,7 +167,7 @@ class Database:
                 f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA cache_size = -32000;"
                 "PRAGMA journal_size_limit = 16000000;"
             )
-        except sqlite3.Error:
+        except BaseException:
             connection.close()
             raise
         return connection
@@ -149,20 +190,25 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if locks.error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise self.damaged(str(error)) from error
             raise StorageError(f"Can't use the index in {self.place}: {error}.") from error
-
-    def damaged(self, cause: str) -> StorageError:
-        return StorageError(
-            f"The records in {self.place} are damaged ({cause}). Restore a backup, or build the index again."
-        )
 
     def _close_idle(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+
+def _write_lock(folder: Path) -> AbstractContextManager[None]:
+    return locks.file_lock(
+        folder / ".lock", f"Another write to the index in {folder} hasn't ended. Try again."
+    )
+
+
+def _empty_log(connection: sqlite3.Connection) -> bool:
+    was_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not was_blocked
 
 
 def _writable(path: Path) -> bool:

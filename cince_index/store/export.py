@@ -1,29 +1,33 @@
 """Takes things out of an index: its vectors for other stores, or a copy of the whole."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import IO, TYPE_CHECKING
 
-import numpy as np
-
-from cince_index.arrays import Floats
+from cince_index.arrays import Floats, Ints
+from cince_index.errors import StorageError
 from cince_index.files import PathLike
-from cince_index.model.fusion import Fusion
 from cince_index.model.manifest import SavedModel
 from cince_index.store.database import Database
 from cince_index.store.records import Record
 from cince_index.store.refit import pin_model
-from cince_index.store.store import Store, already_there
-from cince_index.store.tables import Tables
+from cince_index.store.store import Reader, Store, after_commit, already_there
+from cince_index.store.tables import ROWS_PER_BATCH
+from cince_index.texts import from_bytes, to_bytes
 
 if TYPE_CHECKING:
     import faiss
 
 Batch = tuple[list[Record], Floats]
 
+_SPOOLED_IN_MEMORY_BYTES = 16_000_000
+
 
 def vectors_by_id(store: Store, ids: list[str]) -> dict[str, Floats]:
+    pin_model(store)
     with store.tables() as tables:
         rows = tables.rows_of(ids)
         if not rows:
@@ -33,24 +37,32 @@ def vectors_by_id(store: Store, ids: list[str]) -> dict[str, Floats]:
 
 
 def batches(store: Store) -> Iterator[Batch]:
+    """Yield all of one moment without holding a transaction, which a half-read iterator would never end.
+
+    The records wait in a temporary file. A snapshot's vectors can wait where they are.
+    """
     pin_model(store)
-    with store.tables() as tables:
-        streamed = _scan(tables, store.model(tables).fusion)
-        if store.database.folder:
-            yield from streamed
-            return
-        listed = list(streamed)  # Memory has one connection, which the caller's loop may need.
-    yield from listed
+    with SpooledTemporaryFile(_SPOOLED_IN_MEMORY_BYTES) as spool:
+        with store.reader(None) as reader:
+            row_batches = _row_batches(reader)
+            for rows in row_batches:
+                _spool(reader.records(rows.tolist()), spool)
+        spool.seek(0)
+        for rows, line in zip(row_batches, spool, strict=True):
+            records = [Record(*fields) for fields in json.loads(from_bytes(line))]
+            yield records, reader.snapshot.vectors(rows).array(reader.model.dim)
 
 
 def to_faiss(store: Store) -> "tuple[faiss.Index, list[str]]":
     import faiss
 
-    flat = faiss.IndexFlatIP(store.current_model().dim)
-    ids = []
-    for records, vectors in batches(store):
-        flat.add(vectors)
-        ids += [record.id for record in records]
+    pin_model(store)
+    with store.reader(None) as reader:
+        flat = faiss.IndexFlatIP(reader.model.dim)
+        ids = []
+        for rows in _row_batches(reader):
+            flat.add(reader.snapshot.vectors(rows).array(flat.d))
+            ids += [record.id for record in reader.records(rows.tolist())]
     return flat, ids
 
 
@@ -63,14 +75,14 @@ def save_copy(store: Store, path: PathLike, *, overwrite: bool) -> None:
     if not (is_new or overwrite):
         raise already_there(path, "pass overwrite=True")
     with closing(Store(Database(folder), store.last_seen)) as copy:
-        if not is_new:  # In one transaction, as others may have that index open.
-            copy.database.require_writable()
-            with store.database.connection() as source, copy.database.connection() as target:
-                source.backup(target)
-            copy.database.purge()
+        if not is_new:
+            with store.database.transaction() as source:
+                copy.database.replace_with(source)
+            with after_commit():
+                copy.database.purge()
         record_encoder_folders(copy)
-        copy.cache.erase()
-        copy.warm()
+        with after_commit():
+            copy.renew_cache()
 
 
 def record_encoder_folders(store: Store) -> None:
@@ -80,10 +92,18 @@ def record_encoder_folders(store: Store) -> None:
         saved = SavedModel.from_bytes(tables.setting("model"), store.database.place).encoders["dense"]
     pairs = zip(encoders, saved, strict=True)
     if any("identity" in record and record["name"] != encoder.name for encoder, record in pairs):
-        with store.tables(write=True) as tables:
+        with store.writing() as tables:
             store.set_model(tables, store.model(tables))
 
 
-def _scan(tables: Tables, fusion: Fusion) -> Iterator[Batch]:
-    for rows, encoded in tables.scan(0, tables.last_write().next_row):
-        yield tables.records(rows.tolist()), np.array(fusion.document_vectors(encoded))
+def _row_batches(reader: Reader) -> list[Ints]:
+    rows = reader.snapshot.rows()
+    return [rows[start : start + ROWS_PER_BATCH] for start in range(0, len(rows), ROWS_PER_BATCH)]
+
+
+def _spool(records: list[Record], spool: IO[bytes]) -> None:
+    line = json.dumps([[record.id, record.text, record.metadata] for record in records], ensure_ascii=False)
+    try:
+        spool.write(to_bytes(line) + b"\n")
+    except OSError as error:
+        raise StorageError(f"Can't keep the records in {gettempdir()} for an export: {error}.") from error

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cince_index.encoders.presets import KEYWORDS
-from cince_index.store import cache, database
+from cince_index.store import database, refit
+from cince_index.store.cache import shelf
 from cince_index.store.store import Store, paraphrase_threshold
 
 
@@ -37,6 +38,7 @@ class IndexInfo:
         paraphrase_threshold: What `paraphrases` and `duplicates` use by default.
         unfinished: Whether a build was interrupted, or is still running.
         encoders: An `EncoderInfo` for each encoder.
+        refits_itself: Whether an `add` may still replace the model, while the index is small.
     """
 
     records: int
@@ -47,6 +49,7 @@ class IndexInfo:
     paraphrase_threshold: float
     unfinished: bool
     encoders: list[EncoderInfo]
+    refits_itself: bool
 
 
 def describe(store: Store) -> IndexInfo:
@@ -55,6 +58,7 @@ def describe(store: Store) -> IndexInfo:
         size = tables.last_write().size
         threshold = paraphrase_threshold(tables)
         unfinished = bool(tables.setting("unfinished"))
+        refits_itself = refit.may_refit_itself(tables)
     encoders = [EncoderInfo(encoder.name, encoder.width, encoder.runtime) for encoder in model.encoders.dense]
     if model.fusion.sketch:
         encoders.append(EncoderInfo(KEYWORDS, model.fusion.sketch.width, "numpy"))
@@ -63,10 +67,11 @@ def describe(store: Store) -> IndexInfo:
         dim=model.dim,
         fingerprint=model.fingerprint,
         records_bytes=_disk_bytes(store.database.folder, f"{database.FILE}*"),
-        cache_bytes=_disk_bytes(store.database.folder, f"{cache.FOLDER}/*"),
+        cache_bytes=_disk_bytes(store.database.folder, f"{shelf.FOLDER}/*"),
         paraphrase_threshold=threshold,
         unfinished=unfinished,
         encoders=encoders,
+        refits_itself=refits_itself,
     )
 
 

@@ -64,7 +64,7 @@ def checked_records(
                     f"`{name}` ends after {position} items, but {' and '.join(cells)} must be equally long."
                 )
         id = new_id(position) if cells.get("ids") is None else checked_id(cells["ids"])
-        yield Record(id, cells["texts"], _checked_metadata(cells.get("metadatas"), id))
+        yield Record(id, cells["texts"], checked_metadata(cells.get("metadatas"), id))
 
 
 def checked_ids(ids: Iterable[str]) -> list[str]:
@@ -86,7 +86,7 @@ def checked_id(id: object) -> str:
     return str.__str__(id)
 
 
-def _checked_metadata(metadata: object, id: str) -> dict[str, Any]:
+def checked_metadata(metadata: object, id: str | None = None) -> dict[str, Any]:
     if metadata is None:
         return {}
     try:
@@ -96,7 +96,8 @@ def _checked_metadata(metadata: object, id: str) -> dict[str, Any]:
         if len(json.dumps(plain)) > MAX_METADATA_BYTES:
             raise InputError(f"it is over the limit of {MAX_METADATA_BYTES:,} bytes as JSON.")
     except InputError as error:
-        raise InputError(f"Bad metadata for record {id!r:.60}: {error}") from None
+        owner = "" if id is None else f" for record {id!r:.60}"
+        raise InputError(f"Bad metadata{owner}: {error}") from None
     return plain
 
 

@@ -3,37 +3,66 @@
 The setting `fitted_on` holds the number of records at the last fit. Without it, only the user refits.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from cince_index.encoders.encoded import Encoded
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.errors import InputError
 from cince_index.model.calibration import Calibration
 from cince_index.model.model import CinceModel
+from cince_index.model.stand_ins import encode_stand_ins
 from cince_index.model.weights import Weights, carried_over
-from cince_index.store.store import Store
+from cince_index.store.records import Record
+from cince_index.store.store import Store, after_commit
 from cince_index.store.tables import Tables
 from cince_index.store.upgrade import upgrade_records
+from cince_index.texts import fit_sample
 
 REFITS_ITSELF_BELOW = 5_000  # records
 
 
 def refit_on_request(store: Store) -> None:
-    with store.tables(write=True) as tables:
+    store.database.require_writable()
+    old = store.last_seen_model.encoders
+    queries = stand_in_queries(store, EncoderSet(old.dense, keywords=old.keywords))
+    if _has_deleted(store):
+        store.database.purge()  # This comes first, since it can fail.
+    with store.writing() as tables:
         model = store.model(tables)
-        refit(store, tables, model.dim, upgrade_records(tables, model.encoders), parent=model.fingerprint)
-    clean_up(store)
+        encoders = upgrade_records(tables, model.encoders)
+        refit(store, tables, model.dim, queries, encoders, parent=model.fingerprint)
+    clean_up(store, purge=False)
 
 
-def refit_is_due(tables: Tables, size_before_write: int) -> bool:
-    """Say whether a small index has doubled since its last fit."""
-    fitted_on = tables.setting("fitted_on")
-    if fitted_on is None or size_before_write >= REFITS_ITSELF_BELOW:
+def may_refit_itself(tables: Tables) -> bool:
+    return tables.setting("fitted_on") is not None and tables.last_write().size < REFITS_ITSELF_BELOW
+
+
+def refit_is_due(tables: Tables, records: Sequence[Record]) -> bool:
+    """Say whether adding these records would double a small index since its last fit."""
+    if not may_refit_itself(tables):
         return False
-    return bool(tables.last_write().size >= 2 * fitted_on)
+    ids = {record.id for record in records}
+    new_size = tables.last_write().size + len(ids) - len(tables.rows_of(ids))
+    return bool(new_size >= 2 * tables.setting("fitted_on"))
+
+
+def stand_in_queries(store: Store, encoders: EncoderSet, adding: Sequence[Record] = ()) -> Encoded:
+    """Encode the queries that a refit needs. A service may be slow, so no lock is held meanwhile."""
+    if store.last_seen_model.is_passthrough:
+        return encode_stand_ins(encoders, [])
+    with store.tables() as tables:
+        stored = tables.records(tables.sample_rows())
+    return encode_stand_ins(encoders, fit_sample(record.text for record in [*stored, *adding]))
 
 
 def refit(
-    store: Store, tables: Tables, dim: int, encoders: EncoderSet | None = None, parent: str | None = None
+    store: Store,
+    tables: Tables,
+    dim: int,
+    queries: Encoded,
+    encoders: EncoderSet | None = None,
+    parent: str | None = None,
 ) -> None:
     """Fit a model on the stored views. Follow with `clean_up` once the transaction has ended."""
     old = store.model(tables)
@@ -43,7 +72,9 @@ def refit(
     rows = tables.sample_rows()
     texts = [record.text for record in tables.records(rows)]
     encoded = tables.encoded(rows) if rows else old.run_encoders([])
-    new = CinceModel.fit_encoded(texts, encoded, encoders or old.encoders, dim, parent=parent)
+    new = CinceModel.fit_encoded(
+        texts, encoded, encoders or old.encoders, dim, parent=parent, queries=queries
+    )
     store.set_model(tables, new.with_weights(carried_over(old.weights, old.encoders, new.encoders)))
     if calibration := tables.setting("calibration"):
         tables.set(threshold=Calibration.from_bytes(calibration).choose(new).threshold)
@@ -51,27 +82,35 @@ def refit(
         tables.set(fitted_on=tables.last_write().size)
 
 
-def clean_up(store: Store) -> None:
-    """Leave no trace of the old model, or of any deleted record."""
-    store.cache.erase()
+def clean_up(store: Store, *, purge: bool) -> None:
+    """Leave no trace of the old model, and with `purge` none of any deleted record."""
+    with after_commit():
+        store.renew_cache()
+    with after_commit():
+        if purge and _has_deleted(store):
+            store.database.purge(wait_seconds=0)
+        else:
+            store.database.empty_log()
+
+
+def _has_deleted(store: Store) -> bool:
     with store.tables() as tables:
-        last = tables.last_write()
-    if last.size < last.next_row:
-        store.database.purge()
-    store.warm()
+        return tables.last_write().size < tables.last_write().next_row
 
 
 def pin_model(store: Store) -> None:
     """Refit only on request from now on, because the model's vectors are leaving the index."""
+    if store.database.closed or store.database.read_only:
+        return
     with store.tables() as tables:
         is_pinned = tables.setting("fitted_on") is None
-    if not is_pinned and not store.database.read_only:
+    if not is_pinned:
         with store.tables(write=True) as tables:
             tables.set(fitted_on=None)
 
 
 def set_weights(store: Store, weights: Weights) -> None:
-    with store.tables(write=True) as tables:
+    with store.writing() as tables:
         store.set_model(tables, store.model(tables).with_weights(weights))
         tables.set(fitted_on=None)
 
@@ -79,7 +118,7 @@ def set_weights(store: Store, weights: Weights) -> None:
 def calibrate(store: Store, pairs: Iterable[tuple[str, str, bool]], precision: float | None) -> float:
     store.database.require_writable()
     calibration = Calibration.of(store.last_seen_model, pairs, precision)
-    with store.tables(write=True) as tables:
+    with store.writing() as tables:
         choice = calibration.choose(store.model(tables))
         if not choice.reaches_precision:
             raise InputError(f"No threshold reaches a precision of {precision} on these pairs. Ask for less.")

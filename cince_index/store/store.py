@@ -1,7 +1,8 @@
 """Opens an index's state: its records, the model that goes with them, and the cache that follows both."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,24 +13,31 @@ from cince_index.files import PathLike
 from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import default_weights
-from cince_index.store.cache import Cache
+from cince_index.store.cache.cache import LONGEST_TAIL, Cache
+from cince_index.store.cache.merging import Merger, Stock
+from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.database import FILE, Database
-from cince_index.store.fields import Matcher
+from cince_index.store.filters.conditions import Condition
+from cince_index.store.filters.selection import Filtered, SelectionMemory, Selector
 from cince_index.store.records import Record
-from cince_index.store.snapshot import Snapshot
-from cince_index.store.tables import Tables, transaction
-
-_RECORDS_PER_PAGE = 1000
+from cince_index.store.tables import Tables, Write, transaction
 
 ModelVersion = tuple[str, str | None]  # The fingerprint, and the digest of the file with its search settings.
 
 
 class Reader(NamedTuple):
-    """All three parts show the same state of an index, whatever is written meanwhile."""
+    """All parts show the same state of an index through the same filter, whatever is written meanwhile."""
 
-    tables: Tables
+    filtered: Filtered
     snapshot: Snapshot
     model: CinceModel
+
+    @property
+    def tables(self) -> Tables:
+        return self.filtered.tables
+
+    def records(self, rows: Iterable[int]) -> list[Record]:
+        return self.filtered.records(rows)
 
 
 class SeenModel(NamedTuple):
@@ -41,6 +49,8 @@ class Store:
     def __init__(self, database: Database, last_seen: SeenModel) -> None:
         self.database = database
         self.cache = Cache(database.folder)
+        self.merger = Merger(self.cache.shelf)
+        self._selections = SelectionMemory()
         self.last_seen = last_seen  # One attribute, so that threads replace both at once.
 
     @classmethod
@@ -73,6 +83,7 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+        self.merger.wait()
         self.cache.forget()
 
     @contextmanager
@@ -87,10 +98,36 @@ class Store:
         return transaction(self.database, write=write)
 
     @contextmanager
-    def reader(self, *, exact: bool = False) -> Iterator[Reader]:
+    def writing(self) -> Iterator[Tables]:
+        """Write in one transaction. The cache is ready for its records before any search can see them."""
+        with self.tables(write=True) as tables:
+            tables.migrate()
+            before = tables.last_write()
+            yield tables
+            after = tables.last_write()
+            is_new_log = not tables.knows_write(before.number, before.stamp)
+            needs_segments = is_new_log or after.next_row > before.next_row
+            has_shelved = needs_segments and self.cache.shelve_new_rows(tables, self.model(tables))
+        if has_shelved or _batches_deleted(after) > _batches_deleted(before):
+            with after_commit():
+                self.merger.merge(self._take_stock)
+
+    def selector(self, condition: Condition | None) -> Selector:
+        return Selector(self._selections, condition)
+
+    @contextmanager
+    def filtered(self, condition: Condition | None) -> Iterator[Filtered]:
+        selector = self.selector(condition)
         with self.tables() as tables:
-            model = self.model(tables)
-            yield Reader(tables, self.cache.snapshot(tables, model.fusion, exact=exact), model)
+            yield selector.filtered(tables)
+
+    @contextmanager
+    def reader(self, condition: Condition | None) -> Iterator[Reader]:
+        earlier = self.cache.latest
+        with self.filtered(condition) as filtered:
+            model = self.model(filtered.tables)
+            state = self.cache.state(filtered.tables, model, earlier)
+            yield Reader(filtered, state.snapshot(filtered.selection), model)
 
     @property
     def last_seen_model(self) -> CinceModel:
@@ -138,22 +175,32 @@ class Store:
         with self.tables() as tables:
             return tables.last_write().size
 
-    def page(self, after: str, limit: int, matcher: Matcher | None) -> list[Record]:
-        with self.tables() as tables:
-            return tables.page(after, limit, tables.allowed(matcher))
+    def renew_cache(self) -> None:
+        """Remove all that the cache has of other models and histories, and write what it lacks."""
+        with self.merger.alone(), self.tables() as tables:
+            self.cache.remove_unused(tables, later_ones_too=True)
+            self.cache.shelf.sweep(drafts_older_than=-math.inf)
+            self.cache.shelve_new_rows(tables, self.model(tables))
+            self.cache.latest = None
 
-    def records(self) -> Iterator[Record]:
-        """Yield all records in the order of their ids. No transaction stays open between pages."""
-        after = ""
-        while page := self.page(after, _RECORDS_PER_PAGE, None):
-            yield from page
-            after = page[-1].id
+    def _take_stock(self) -> Stock:
+        with self.filtered(None) as (tables, _, live):
+            self.cache.remove_unused(tables)
+            return Stock(self.cache.names(tables), live, self.model(tables).fusion)
 
-    def warm(self) -> None:
-        """Write the cache's files now, so that the first search needn't."""
-        if self.database.folder:
-            with self.tables() as tables:
-                self.cache.snapshot(tables, self.model(tables).fusion)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy opens the folder for itself."""
+        if self.database.folder is None:
+            raise StorageError(
+                "An index in memory can't be pickled or copied, as writes to the copy would be lost. "
+                "Give it a `path`, or `save` it and open that folder."
+            )
+        return Store.open, (self.database.folder, self.last_seen_model.encoders, None)
+
+
+def after_commit() -> AbstractContextManager[None]:
+    """Let upkeep fail quietly. A call whose write is stored must not raise, and a later one catches up."""
+    return suppress(Exception)
 
 
 def exists(path: PathLike) -> bool:
@@ -183,8 +230,13 @@ def _stored_setting(path: PathLike, name: str) -> Any:
 @contextmanager
 def _tables_in(path: PathLike) -> Iterator[Tables]:
     with closing(Database(Path(path).absolute())) as database, transaction(database) as tables:
-        tables.check_format()
+        tables.require_tables()
         yield tables
+
+
+def _batches_deleted(write: Write) -> int:
+    """Whenever this grows, it is worth looking for segments that have lost most of their rows."""
+    return (write.next_row - write.size) // (LONGEST_TAIL + 1)
 
 
 def _model_version(tables: Tables) -> ModelVersion:

@@ -1,42 +1,31 @@
-"""Holds the SQL for an index's tables. docs/format.md describes them."""
+"""Holds the SQL that reads and writes an index's tables."""
 
 import json
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from cince_index.arrays import Ints, Mask
-from cince_index.encoders.encoded import NO_PARTS, Encoded, TextViews
+from cince_index.arrays import Ints
+from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.errors import StorageError
 from cince_index.keywords.terms import Terms
+from cince_index.store import cells, checksums, schema
 from cince_index.store.database import Database
-from cince_index.store.fields import Matcher, field_entries, matching
+from cince_index.store.filters.fields import Fields, field_entries
+from cince_index.store.locks import patiently
 from cince_index.store.records import Record
-from cince_index.texts import FIT_SAMPLE_SIZE, from_bytes, text_digest, to_bytes
+from cince_index.texts import FIT_SAMPLE_SIZE, text_digest, to_bytes
 
-FORMAT_VERSION = 2
-_PARTS_COLUMN = "parts BLOB NOT NULL DEFAULT x''"  # Format 1 lacks it.
-_SCHEMA = [
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value)",
-    f"""CREATE TABLE records (row INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, digest INTEGER NOT NULL,
-        metadata TEXT NOT NULL, text BLOB NOT NULL, terms BLOB NOT NULL, views BLOB NOT NULL,
-        {_PARTS_COLUMN})""",
-    "CREATE INDEX records_by_digest ON records (digest)",
-    """CREATE TABLE fields (key BLOB, kind INTEGER, value, row INTEGER,
-        PRIMARY KEY (key, kind, value, row)) WITHOUT ROWID""",
-    """CREATE TABLE writes (number INTEGER PRIMARY KEY, stamp INTEGER NOT NULL, fingerprint TEXT NOT NULL,
-        size INTEGER NOT NULL, next_row INTEGER NOT NULL, deleted BLOB NOT NULL)""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-]
-_RECORD = "id, text, metadata, digest"
+ROWS_PER_BATCH = 2048
+
 _LISTED = "(SELECT value FROM json_each(?))"
-_ROWS_PER_BATCH = 2048
+_INSERT = f"INSERT INTO records ({', '.join(cells.ALL_COLUMNS)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_MALFORMED = (ValueError, TypeError, AttributeError, IndexError)  # What decoding a damaged cell can raise.
 
 
 class Write(NamedTuple):
@@ -56,34 +45,43 @@ def transaction(database: Database, *, write: bool = False) -> Iterator["Tables"
 
 
 class Tables:
-    """Reads and writes the tables as one transaction sees them.
+    """Reads and writes the tables as one transaction sees them. What it reads is checked for damage.
 
     A row never changes and its number is never used again: an upsert deletes one row and adds another.
     """
 
     def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
-        self._database = database
+        self.damaged = database.damaged
         self._connection = connection
         self._run = connection.execute
-
-    def check_format(self) -> None:
-        version = self._format_version()
-        if version > FORMAT_VERSION:
+        self._last_write: Write | None = None
+        # This first read decides which state the transaction sees.
+        [self._version] = patiently(lambda: self._run("PRAGMA user_version").fetchone())
+        if self._version > schema.FORMAT_VERSION:
             raise StorageError(
-                f"The index in {self._database.place} has format version {version}, but this release "
-                f"reads up to {FORMAT_VERSION}. Upgrade cince-index."
+                f"The index in {database.place} has format version {self._version}, but this release "
+                f"reads up to {schema.FORMAT_VERSION}. Upgrade cince-index."
             )
-        if not version:
-            raise self._database.damaged("the file has lost its tables")
+
+    def require_tables(self) -> None:
+        if self._version < 1:
+            raise self.damaged("the file has lost its tables")
 
     def create(self) -> None:
-        for statement in _SCHEMA:
-            self._run(statement)
+        schema.create(self._connection)
+        self._version = schema.FORMAT_VERSION
         self._log(Write(0, 0, "", 0, 0))
 
+    def migrate(self) -> None:
+        if self._version == 1:
+            schema.migrate_from_format_1(self._connection)
+            self._version = schema.FORMAT_VERSION
+
+    # Settings, and the log of writes
+
     def setting(self, name: str) -> Any:
-        cells = self._run("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-        return cells[0] if cells else None
+        found = self._run("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return found[0] if found else None
 
     def set(self, **settings: object) -> None:
         self._connection.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
@@ -99,8 +97,13 @@ class Tables:
         self._log(last._replace(fingerprint=fingerprint))
 
     def last_write(self) -> Write:
-        query = "SELECT number, stamp, fingerprint, size, next_row FROM writes ORDER BY number DESC LIMIT 1"
-        return Write(*self._run(query).fetchone())
+        if self._last_write is None:
+            columns = ", ".join([*Write._fields, schema.column("checksum", self._version)])
+            found = self._run(f"SELECT {columns} FROM writes ORDER BY number DESC LIMIT 1").fetchone()
+            if not found or (self._version > 1 and checksums.write_checksum(*found[:-1]) != found[-1]):
+                raise self.damaged("the log of writes has changed")
+            self._last_write = Write(*found[:-1])
+        return self._last_write
 
     def knows_write(self, number: int, stamp: int) -> bool:
         cursor = self._run("SELECT 1 FROM writes WHERE number = ? AND stamp = ?", (number, stamp))
@@ -108,35 +111,27 @@ class Tables:
 
     def deleted_since(self, number: int) -> Ints:
         cursor = self._run("SELECT deleted FROM writes WHERE number > ? AND length(deleted)", (number,))
-        return np.frombuffer(b"".join(rows for (rows,) in cursor), dtype="<i8")
+        with self.decoding():
+            return np.frombuffer(b"".join(rows for (rows,) in cursor), dtype="<i8")
+
+    # Writing records
 
     def upsert(self, records: Sequence[Record], encoded: Encoded) -> None:
         """Add the records in place of any with their ids. Of several with one id, the last counts."""
-        self._migrate()
         position_by_id = {record.id: position for position, record in enumerate(records)}
         replaced = self._remove(self.rows_of(position_by_id).values())
         last = self.last_write()
         position_by_row = dict(enumerate(position_by_id.values(), last.next_row))
-        self._connection.executemany(
-            f"INSERT INTO records (row, {_RECORD}, terms, views, parts) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (row, *_record_cells(records[position]), *_encoded_cells(encoded, position))
-                for row, position in position_by_row.items()
-            ),
-        )
-        metadata_by_row = {row: records[position].metadata for row, position in position_by_row.items()}
-        self._connection.executemany("INSERT INTO fields VALUES (?, ?, ?, ?)", _fields(metadata_by_row))
+        self._insert(position_by_row, records, encoded)
         added = len(position_by_row)
         size = last.size + added - len(replaced)
         self._log(last._replace(size=size, next_row=last.next_row + added), replaced)
 
     def replace_encoded(self, rows: Sequence[int], encoded: Encoded) -> None:
         """Store what other rules made of these rows. Follow with `set_fingerprint`: all caches are stale."""
-        self._migrate()
-        self._connection.executemany(
-            "UPDATE records SET terms = ?, views = ?, parts = ? WHERE row = ?",
-            ((*_encoded_cells(encoded, position), row) for position, row in enumerate(rows)),
-        )
+        records = self.records(rows)
+        self._remove(rows)
+        self._insert({row: position for position, row in enumerate(rows)}, records, encoded)
 
     def delete(self, rows: Iterable[int]) -> int:
         removed = self._remove(rows)
@@ -145,151 +140,128 @@ class Tables:
             self._log(last._replace(size=last.size - len(removed)), removed)
         return len(removed)
 
+    # Finding rows
+
+    def fields(self) -> Fields:
+        return Fields(self._connection, self.last_write().next_row)
+
     def rows_of(self, ids: Iterable[str]) -> dict[str, int]:
         """Return the row of each id that is stored."""
+        # SQLite's index of the ids has no checksums, so the row's own id must agree with it.
+        query = "SELECT row, (SELECT id FROM records WHERE row = found.row) FROM records found WHERE id = ?"
         rows = {}
         for id in ids:
-            if cells := self._run("SELECT row FROM records WHERE id = ?", (to_bytes(id),)).fetchone():
-                rows[id] = cells[0]
+            stored_id = to_bytes(id)
+            if found := self._run(query, (stored_id,)).fetchone():
+                if found[1] != stored_id:
+                    raise self.damaged(f"the id {id!r} leads to another record")
+                rows[id] = found[0]
         return rows
 
     def rows_between(self, start: int, stop: int) -> list[int]:
         cursor = self._run("SELECT row FROM records WHERE row >= ? AND row < ?", (start, stop))
         return [row for (row,) in cursor]
 
-    def allowed(self, matcher: Matcher | None) -> Mask | None:
-        """Return `matching`, or None if there is no filter."""
-        return None if matcher is None else self.matching(matcher)
-
-    def matching(self, matcher: Matcher) -> Mask:
-        """Return a flag for each row number. The flags of deleted rows mean nothing."""
-        return matching(matcher, self._connection, self.last_write().next_row)
-
-    def records(self, rows: Iterable[int]) -> list[Record]:
-        return [self._record(*cells) for cells in self._select(_RECORD, rows)]
-
-    def encoded(self, rows: Iterable[int], *, with_parts: bool = False) -> Encoded:
-        """Return the rows' views and terms. Their parts are large, and are left out unless asked for."""
-        return self._encoded(self._select(self._encoded_columns(with_parts), rows))
-
-    def terms(self, rows: Iterable[int]) -> list[Terms]:
-        return [self._array(terms, "<u8") for (terms,) in self._select("terms", rows)]
-
-    def page(self, after: str, limit: int, allowed: Mask | None) -> list[Record]:
-        cursor = self._run("SELECT row FROM records WHERE id > ? ORDER BY id", (to_bytes(after),))
-        with closing(cursor):
-            rows = (row for (row,) in cursor if allowed is None or allowed[row])
-            return self.records(islice(rows, limit))
-
-    def scan(self, start: int, stop: int, *, with_parts: bool = False) -> Iterator[tuple[Ints, Encoded]]:
-        """Yield the rows numbered from `start` to before `stop`, a batch at a time."""
-        query = f"SELECT {self._encoded_columns(with_parts)}, row FROM records WHERE row >= ? AND row < ?"
-        cursor = self._run(query, (start, stop))
-        while batch := cursor.fetchmany(_ROWS_PER_BATCH):
-            rows = np.array([row for *_, row in batch], dtype=np.int64)
-            yield rows, self._encoded(batch)
-
-    def known_views(self, texts: Iterable[str]) -> dict[str, TextViews]:
-        """Return the views of each of the texts that some record has."""
-        columns = self._encoded_columns(with_parts=True)
-        query = f"SELECT {columns} FROM records WHERE digest = ? AND text = ? LIMIT 1"
-        known: dict[str, TextViews] = {}
-        for text in texts:
-            if cells := self._run(query, (text_digest(text), to_bytes(text))).fetchone():
-                known |= self._encoded([cells]).by_text([text])
-        return known
+    @contextmanager
+    def ids_after(self, after: str, among: Ints | None = None) -> Iterator[Iterator[tuple[bytes, int]]]:
+        """Yield the stored ids and their rows, in the order of the ids: those of all rows, or of some."""
+        if among is None:
+            cursor = self._run("SELECT id, row FROM records WHERE id > ? ORDER BY id", (to_bytes(after),))
+        else:
+            query = (
+                f"SELECT id, row FROM {_LISTED} CROSS JOIN records ON row = value WHERE id > ? ORDER BY id"
+            )
+            cursor = self._run(query, (json.dumps(among.tolist()), to_bytes(after)))
+        with closing(cursor), self.decoding():
+            yield cursor
 
     def sample_rows(self) -> list[int]:
         """Return the rows of the texts that `fit_sample` would choose."""
         query = "SELECT min(row) FROM records GROUP BY digest ORDER BY digest LIMIT ?"
         return [row for (row,) in self._run(query, (FIT_SAMPLE_SIZE,))]
 
-    def rows_by_text(self) -> list[list[int]]:
-        """Return all rows, with those of one text in one list."""
-        cursor = self._run("SELECT json_group_array(row) FROM records GROUP BY digest")
-        return sorted(sorted(json.loads(rows)) for (rows,) in cursor)
+    def rows_by_text(self, rows: Ints) -> list[list[int]]:
+        """Return the rows in order, with those of one text in one list."""
+        query = f"SELECT json_group_array(row) FROM records WHERE +row IN {_LISTED} GROUP BY digest"
+        cursor = self._run(query, (json.dumps(rows.tolist()),))
+        return sorted(sorted(json.loads(copies)) for (copies,) in cursor)
 
-    def _format_version(self) -> int:
-        return int(self._run("PRAGMA user_version").fetchone()[0])
+    # Reading records
 
-    def _migrate(self) -> None:
-        if self._format_version() == 1:
-            self._run(f"ALTER TABLE records ADD COLUMN {_PARTS_COLUMN}")
-            self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
+    def records(self, rows: Iterable[int]) -> list[Record]:
+        with self.decoding():
+            return [cells.record_of(*found) for found in self._select(cells.RECORD_COLUMNS, rows)]
 
-    def _encoded_columns(self, with_parts: bool) -> str:
-        return "views, terms, parts" if with_parts and self._format_version() > 1 else "views, terms, x''"
+    def encoded(self, rows: Iterable[int], *, with_parts: bool = False) -> Encoded:
+        """Return the rows' views and terms. Their parts are large, and are left out unless asked for."""
+        columns = cells.ENCODED_COLUMNS if with_parts else cells.ENCODED_COLUMNS[:-1]
+        with self.decoding():
+            return cells.encoded_of(self._select(columns, rows))
 
-    def _select(self, columns: str, rows: Iterable[int]) -> list[Any]:
+    def terms(self, rows: Iterable[int]) -> list[Terms]:
+        with self.decoding():
+            return [np.frombuffer(terms, "<u8") for (terms,) in self._select(("terms",), rows)]
+
+    def known_views(self, texts: Iterable[str]) -> dict[str, TextViews]:
+        """Return the views of each of the texts that some record has."""
+        query = "SELECT row FROM records WHERE digest = ? AND text = ? LIMIT 1"
+        rows = {}
+        for text in texts:
+            if found := self._run(query, (text_digest(text), to_bytes(text))).fetchone():
+                rows[text] = found[0]
+        return self.encoded(rows.values(), with_parts=True).by_text(rows) if rows else {}
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Report it as damage if what is read in this block makes no sense."""
+        try:
+            yield
+        except _MALFORMED as error:
+            raise self.damaged(str(error)) from error
+
+    def _select(self, columns: Sequence[str], rows: Iterable[int]) -> list[Any]:
+        """Return the cells of some columns in each row, or raise ValueError if one has changed."""
         wanted = list(rows)
-        query = f"SELECT {columns} FROM {_LISTED} CROSS JOIN records ON row = value"
-        selected = self._run(query, (_json(wanted),)).fetchall()
+        listed = ", ".join([schema.column(name, self._version) for name in (*columns, "checksums")])
+        query = f"SELECT {listed} FROM {_LISTED} CROSS JOIN records ON row = value"
+        selected = self._run(query, (json.dumps(wanted),)).fetchall()
         if len(selected) != len(wanted):
-            raise self._database.damaged("a record is missing")
-        return selected
+            raise ValueError("a record is missing")
+        for at, name in enumerate(columns):
+            if self._version > 1 and name in checksums.CHECKED_COLUMNS:
+                for row, found in zip(wanted, selected, strict=True):
+                    if not checksums.is_intact(row, found[-1], name, found[at]):
+                        raise ValueError(f"a record's {name} changed on disk")
+        return [found[:-1] for found in selected]
 
-    def _record(self, id: bytes, text: bytes, metadata: str, digest: int) -> Record:
-        try:
-            record = Record(from_bytes(id), from_bytes(text), json.loads(metadata))
-        except (ValueError, TypeError, AttributeError) as error:
-            raise self._database.damaged(f"record {id!r} can't be read") from error
-        if text_digest(record.text) != digest:
-            raise self._database.damaged(f"the text of record {record.id!r} has changed")
-        return record
-
-    def _encoded(self, rows: list[Any]) -> Encoded:
-        """Decode rows whose first three cells are the views, the terms and the parts."""
-        whole_views = [self._array(cells[0], "<f4") for cells in rows]
-        width = len(whole_views[0]) if rows else 0
-        try:
-            views = np.array(whole_views, dtype=np.float32).reshape(len(rows), width)
-            parts = [
-                self._array(cells[2], "<f2").reshape(-1, width) if cells[2] else NO_PARTS for cells in rows
-            ]
-        except ValueError as error:
-            raise self._database.damaged("a record's vectors can't be read") from error
-        if views.size and not -1.01 < views.min() <= views.max() < 1.01:
-            raise self._database.damaged("a record's vectors have changed")
-        return Encoded(views, [self._array(cells[1], "<u8") for cells in rows], parts)
-
-    def _array(self, cell: bytes, dtype: str) -> np.ndarray:
-        try:
-            return np.frombuffer(cell, dtype)
-        except (ValueError, TypeError) as error:
-            raise self._database.damaged("a record's vectors can't be read") from error
+    def _insert(self, position_by_row: dict[int, int], records: Sequence[Record], encoded: Encoded) -> None:
+        places = position_by_row.items()
+        rows = (cells.row_cells(row, records[position], encoded, position) for row, position in places)
+        self._connection.executemany(_INSERT, rows)
+        entries = _entries((row, records[position].metadata) for row, position in places)
+        self._connection.executemany("INSERT INTO fields VALUES (?, ?, ?, ?)", entries)
 
     def _remove(self, rows: Iterable[int]) -> list[int]:
         # DELETE ... RETURNING would need SQLite 3.35, and RHEL 9 and Debian 11 have 3.34.
-        listed = (_json(rows),)
-        cursor = self._run(f"SELECT row, metadata FROM records WHERE row IN {_LISTED}", listed)
-        metadata_by_row = {row: json.loads(metadata) for row, metadata in cursor}
-        self._run(f"DELETE FROM records WHERE row IN {_LISTED}", listed)
+        removed = list(rows)
+        with self.decoding():
+            metadatas = [json.loads(metadata) for (metadata,) in self._select(("metadata",), removed)]
+        self._run(f"DELETE FROM records WHERE row IN {_LISTED}", (json.dumps(removed),))
         self._connection.executemany(
             "DELETE FROM fields WHERE key = ? AND kind = ? AND value = ? AND row = ?",
-            _fields(metadata_by_row),
+            _entries(zip(removed, metadatas, strict=True)),
         )
-        return list(metadata_by_row)
+        return removed
 
     def _log(self, state: Write, deleted: Sequence[int] = ()) -> None:
         write = state._replace(number=state.number + 1, stamp=secrets.randbits(63))
-        deleted_rows = np.array(deleted, "<i8").tobytes()
-        self._run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", (*write, deleted_rows))
+        logged = (*write, checksums.write_checksum(*write), np.array(deleted, "<i8").tobytes())
+        columns = ", ".join([*Write._fields, "checksum", "deleted"])
+        self._run(f"INSERT INTO writes ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", logged)
+        self._last_write = write
 
 
-def _record_cells(record: Record) -> tuple[bytes, bytes, str, int]:
-    return to_bytes(record.id), to_bytes(record.text), json.dumps(record.metadata), text_digest(record.text)
-
-
-def _encoded_cells(encoded: Encoded, position: int) -> tuple[bytes, bytes, bytes]:
-    views = encoded.views[position].astype("<f4", copy=False)
-    return encoded.terms[position].tobytes(), views.tobytes(), encoded.parts[position].tobytes()
-
-
-def _fields(metadata_by_row: dict[int, dict[str, Any]]) -> Iterator[tuple[bytes, int, Any, int]]:
-    for row, metadata in metadata_by_row.items():
+def _entries(metadata_by_row: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[object, ...]]:
+    for row, metadata in metadata_by_row:
         for entry in field_entries(metadata):
             yield *entry, row
-
-
-def _json(rows: Iterable[int]) -> str:
-    return f"[{','.join(map(str, rows))}]"

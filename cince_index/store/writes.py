@@ -1,6 +1,8 @@
-"""Adds and deletes records. Each call is one transaction."""
+"""Adds, updates and deletes records. Each call is one transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +13,12 @@ from cince_index.errors import InputError
 from cince_index.keywords.terms import NO_TERMS
 from cince_index.model.model import CinceModel
 from cince_index.store import refit
-from cince_index.store.filters import Filter, compile_filter
-from cince_index.store.records import Record, checked_ids
+from cince_index.store.filters.parsing import Filter, parse_filter
+from cince_index.store.filters.selection import Filtered
+from cince_index.store.records import Metadata, Record, checked_ids, checked_metadata
 from cince_index.store.store import Store
-from cince_index.store.tables import Tables
-
-_BULK_ADD = 4096  # records
+from cince_index.store.tables import ROWS_PER_BATCH, Tables
+from cince_index.texts import checked_texts
 
 
 def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = None) -> None:
@@ -27,30 +29,55 @@ def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = Non
         encoded = encode(store, model, [record.text for record in records])
     else:
         encoded = _given_vectors(model, vectors, len(records))
-    with store.tables(write=True) as tables:
-        size_before = tables.last_write().size
+    with store.tables() as tables:
+        is_refitting = refit.refit_is_due(tables, records)
+    queries = refit.stand_in_queries(store, model.encoders, records) if is_refitting else None
+    with store.writing() as tables:
+        is_refitting = is_refitting and refit.refit_is_due(tables, records)  # Others may have written since.
         upsert(store, tables, records, encoded, model.encoders.rules)
-        is_refitting = refit.refit_is_due(tables, size_before)
-        if is_refitting:
-            refit.refit(store, tables, store.model(tables).dim)
+        if queries and is_refitting:
+            refit.refit(store, tables, store.model(tables).dim, queries)
     if is_refitting:
-        refit.clean_up(store)
-    elif len(records) >= _BULK_ADD:
-        store.warm()
+        refit.clean_up(store, purge=True)
 
 
 def delete(store: Store, ids: Iterable[str] | None, filter: Filter | None) -> int:
-    matcher = compile_filter(filter)
-    wanted_ids = None if ids is None else checked_ids(ids)
-    if matcher is None and (ids is None or filter is not None):
-        raise InputError("Say what to delete, with ids or a filter that isn't empty.")
-    with store.tables(write=True) as tables:
-        allowed = tables.allowed(matcher)
-        if wanted_ids is None:
-            assert allowed is not None
-            return tables.delete(np.flatnonzero(allowed).tolist())
-        rows = tables.rows_of(wanted_ids).values()
-        return tables.delete(row for row in rows if allowed is None or allowed[row])
+    with _chosen(store, ids, filter, "delete") as (filtered, rows):
+        if filtered.condition:
+            for batch in _batches(rows):
+                filtered.records(batch)  # Damage must not delete a record that the filter spares.
+        return filtered.tables.delete(rows)
+
+
+def update(
+    store: Store,
+    ids: Iterable[str] | None,
+    filter: Filter | None,
+    metadata: Metadata | None,
+    remove: Iterable[str],
+) -> int:
+    """Store each record again with its new metadata, and with what the encoders once made of it."""
+    changes = checked_metadata(metadata)
+    removed_keys = set(checked_texts(remove, "remove"))
+    if not (changes or removed_keys):
+        raise InputError("Say what to change, with `metadata` or `remove`.")
+    if both := removed_keys & changes.keys():
+        raise InputError(f"The key {min(both)!r:.60} is both set and removed. Choose one.")
+
+    def updated(record: Record) -> Record:
+        kept = {key: value for key, value in record.metadata.items() if key not in removed_keys}
+        return replace(record, metadata=checked_metadata(kept | changes, record.id))
+
+    with _chosen(store, ids, filter, "update") as (filtered, rows):
+        for batch in _batches(rows):
+            changed = {}
+            for row, old in zip(batch, filtered.records(batch), strict=True):
+                new = updated(old)
+                if repr(new.metadata) != repr(old.metadata):  # To `==`, 1 and True are the same.
+                    changed[row] = new
+            if changed:
+                filtered.tables.upsert([*changed.values()], filtered.tables.encoded(changed, with_parts=True))
+        return len(rows)
 
 
 def encode(
@@ -67,6 +94,28 @@ def upsert(store: Store, tables: Tables, records: Sequence[Record], encoded: Enc
     if store.model(tables).encoders.rules != rules:
         encoded = store.model(tables).run_encoders([record.text for record in records])
     tables.upsert(records, encoded)
+
+
+@contextmanager
+def _chosen(
+    store: Store, ids: Iterable[str] | None, filter: Filter | None, verb: str
+) -> Iterator[tuple[Filtered, list[int]]]:
+    """Begin a write, and yield the rows that have one of the ids and pass the filter."""
+    condition = parse_filter(filter)
+    wanted_ids = None if ids is None else checked_ids(ids)
+    if condition is None and (ids is None or filter is not None):
+        raise InputError(f"Say what to {verb}, with ids or a filter that isn't empty.")
+    selector = store.selector(condition)
+    with store.writing() as tables:
+        filtered = selector.filtered(tables)
+        if wanted_ids is None:
+            yield filtered, np.flatnonzero(filtered.selection.mask).tolist()
+        else:
+            yield filtered, filtered.rows_of(wanted_ids)
+
+
+def _batches(rows: list[int]) -> Iterator[list[int]]:
+    return (rows[start : start + ROWS_PER_BATCH] for start in range(0, len(rows), ROWS_PER_BATCH))
 
 
 def _given_vectors(model: CinceModel, vectors: ArrayLike, count: int) -> Encoded:

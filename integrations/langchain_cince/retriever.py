@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langchain_core.retrievers import BaseRetriever, LangSmithRetrieverParams
 from langchain_core.vectorstores import VectorStoreRetriever
 from pydantic import ConfigDict
 
@@ -29,3 +30,9 @@ class CinceRetriever(VectorStoreRetriever):
         if unknown:
             raise InputError(f"Unknown argument {sorted(unknown)}. Search options go in `search_kwargs`.")
         super().__init__(search_kwargs=search_kwargs, **options)
+
+    def _get_ls_params(self, **options: Any) -> LangSmithRetrieverParams:
+        # The parent's would read the store's `embeddings` in every search, and so stop its refits.
+        names = BaseRetriever._get_ls_params(self, **options)  # noqa: SLF001
+        names["ls_vector_store_provider"] = type(self.vectorstore).__name__
+        return names

@@ -136,7 +136,7 @@ class CinceVectorStore(VectorStore):
 
     @property
     def embeddings(self) -> Embeddings:
-        """Return the embeddings of the store's model as it is now. A refit or tuning replaces them."""
+        """Return the embeddings of the store's model as it is now. The store then refits only on request."""
         model = self.index.model
         if self._embedding is None or not _stands_for(self._embedding, model):
             self._embedding = CinceEmbeddings(model, query_encoders=self._query_encoders)
@@ -259,6 +259,10 @@ class CinceVectorStore(VectorStore):
     def as_retriever(self, **options: Any) -> CinceRetriever:
         tags = [*(options.pop("tags", None) or []), *self._get_retriever_tags()]
         return CinceRetriever(vectorstore=self, tags=tags, **options)
+
+    def _get_retriever_tags(self) -> list[str]:
+        # LangChain's own would read `embeddings`, and so stop the store's refits.
+        return [type(self).__name__, type(self._embedding).__name__ if self._embedding else "CinceEmbeddings"]
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:
         return float  # Our scores are relevances already.

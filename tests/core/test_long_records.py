@@ -6,7 +6,7 @@ from store.kit import Words
 
 from cince_index import CinceModel, Index
 from cince_index.encoders.parts import cut_into_parts
-from cince_index.store import cache
+from cince_index.store.cache import snapshot
 
 PLANTED = "Sourdough should be left in the refrigerator overnight to deepen its flavour."
 QUESTION = "How do I make my bread taste better?"
@@ -58,7 +58,7 @@ def test_a_fit_s_texts_keep_their_parts_when_they_are_indexed(index, records):
 
 @pytest.mark.parametrize("approximate_from", [1, 20_000])
 def test_parts_are_found_through_the_cache_files_and_obey_filters(tmp_path, monkeypatch, approximate_from):
-    monkeypatch.setattr(cache, "APPROXIMATE_FROM", approximate_from)
+    monkeypatch.setattr(snapshot, "APPROXIMATE_FROM", approximate_from)
     encoder = Words(width=256)
     rng = np.random.default_rng(0)
     sentences = [" ".join(f"w{word}" for word in rng.integers(0, 9999, 14)) + " ." for _ in range(2200)]

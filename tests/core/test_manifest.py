@@ -10,7 +10,7 @@ from store.kit import Words, ids, notes, segment_files
 
 from cince_index import CinceModel, EncoderError, Index, InputError, StorageError, Weights
 from cince_index.model import manifest
-from cince_index.store.segment import Segment
+from cince_index.store.cache.cache import Cache
 
 
 def encoders():
@@ -107,7 +107,7 @@ def test_new_weights_keep_the_fingerprint_and_the_cache_and_reach_every_reader(t
     fingerprint = index.model.fingerprint
     files = {path: path.stat().st_mtime_ns for path in segment_files(tmp_path)}
     weights = replace(index.model.weights, keywords=0, feedback=0)
-    monkeypatch.delattr(Segment, "build")
+    monkeypatch.delattr(Cache, "_build")
 
     index.set_weights(weights)
 

@@ -9,7 +9,7 @@ from store.kit import Words, ids, notes, plain_index
 from cince_index import Index, InputError, StorageError
 from cince_index.arrays import unit
 from cince_index.search.diversity import mmr_order
-from cince_index.store import cache, neighbours
+from cince_index.store.cache import neighbours, snapshot
 from cince_index.store.tables import Tables
 
 QUERY = "w1 w20 w33"
@@ -36,8 +36,8 @@ def kind(request):
 def index(kind):
     with pytest.MonkeyPatch.context() as patch:
         if kind == "approximate":
-            patch.setattr(cache, "APPROXIMATE_FROM", 1)
-            patch.setattr(neighbours, "_LEAST_DEPTH", 16)
+            patch.setattr(snapshot, "APPROXIMATE_FROM", 1)
+            patch.setattr(neighbours, "FEWEST_TO_CLUSTER", 256)
         with build_index() as index:
             yield index
 

@@ -1,7 +1,8 @@
 import pytest
 
 from cince_index import CinceModel
-from cince_index.store import cache, neighbours
+from cince_index.store import store
+from cince_index.store.cache import cache, merging, neighbours, snapshot
 
 
 @pytest.fixture(scope="session")
@@ -11,17 +12,18 @@ def fast_model(articles):
 
 @pytest.fixture
 def small_spans(monkeypatch):
-    """A few records fill several cache files."""
-    monkeypatch.setattr(cache, "SMALLEST_SPAN", 4)
-    monkeypatch.setattr(cache, "LARGEST_SPAN", 1024)
+    """A few records fill several cache files, and merges of over 64 get a thread."""
+    monkeypatch.setattr(cache, "LONGEST_TAIL", 3)
+    monkeypatch.setattr(store, "LONGEST_TAIL", 3)
+    monkeypatch.setattr(cache, "MOST_MEANING_CELLS", 1024 * 256)
+    monkeypatch.setattr(merging, "LARGEST_QUICK_MERGE", 64)
 
 
 @pytest.fixture
 def approximate(small_spans, monkeypatch):
-    """Spans from 32 records are compressed, and those of 1,024 are searched by their short codes."""
-    monkeypatch.setattr(cache, "APPROXIMATE_FROM", 1)
-    monkeypatch.setattr(neighbours, "_FEWEST_TO_COMPRESS", 32)
-    monkeypatch.setattr(neighbours, "_LEAST_DEPTH", 16)
+    """Searches of 32 records or more take candidates, and segments of as many are clustered."""
+    monkeypatch.setattr(snapshot, "APPROXIMATE_FROM", 32)
+    monkeypatch.setattr(neighbours, "FEWEST_TO_CLUSTER", 32)
 
 
 @pytest.fixture(params=["small_spans", "approximate"], ids=["exact", "approximate"])

@@ -10,7 +10,7 @@ from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 from store.make_fixture import FOLDER, Letters
 
 from cince_index import Index, Record, StorageError
-from cince_index.store import array_file, segment
+from cince_index.store.cache import array_file, cache
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def run_sql(folder, statement):
 
 
 def test_a_folder_with_any_name_reopens_and_reuses_its_cache(folder, monkeypatch):
-    monkeypatch.delattr(segment.Segment, "build")
+    monkeypatch.delattr(cache.Cache, "_build")
     assert finds_every_note(folder)
 
 

@@ -1,7 +1,8 @@
-"""Writes flat arrays as consecutive `.npy` blocks after a checksum, and maps them back into memory."""
+"""Writes arrays as consecutive `.npy` blocks after a checksum, and maps them back into memory."""
 
 import hashlib
 import io
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def write_arrays(path: Path, arrays: Iterable[np.ndarray]) -> None:
     with path.open("wb+") as file:
         file.write(bytes(_ALIGNMENT))
         for array in arrays:
-            np.save(file, array, allow_pickle=False)
+            np.save(file, np.ascontiguousarray(array), allow_pickle=False)
             file.write(bytes(_padding(file.tell())))
         checksum = _checksum(file)
         file.seek(0)
@@ -38,9 +39,9 @@ def read_arrays(path: Path) -> list[np.ndarray]:
         file.seek(_ALIGNMENT)
         while file.tell() < size:
             np.lib.format.read_magic(file)
-            (length,), _, dtype = np.lib.format.read_array_header_1_0(file)
-            stop = file.tell() + length * dtype.itemsize
-            arrays.append(data[file.tell() : stop].view(dtype))
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            stop = file.tell() + math.prod(shape) * dtype.itemsize
+            arrays.append(data[file.tell() : stop].view(dtype).reshape(shape))
             file.seek(stop + _padding(stop))
     return arrays
 

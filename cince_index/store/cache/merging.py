@@ -1,0 +1,114 @@
+"""Merges small segments into larger ones, and rids segments of deleted rows. Only writers do this."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from cince_index.arrays import Mask
+from cince_index.model.fusion import Fusion
+from cince_index.parallel import Lock
+from cince_index.store.cache.cache import most_rows
+from cince_index.store.cache.segment import Segment
+from cince_index.store.cache.shelf import Name, Shelf
+from cince_index.store.filters.selection import Selection
+from cince_index.store.forks import fork_guard
+from cince_index.store.locks import LONGEST_WAIT_SECONDS, Busy, file_lock
+
+LARGEST_QUICK_MERGE = 8192  # rows. A larger one gets a thread, so that the writer needn't wait.
+
+_SIZE_RATIO = 4  # A segment is merged with the later ones once they have a quarter of its rows.
+_ABANDONED_AFTER_SECONDS = 600
+
+
+class Stock(NamedTuple):
+    """Describes the latest state of an index, as far as merging needs it."""
+
+    names: list[Name]
+    live: Selection
+    fusion: Fusion
+
+
+class Merger:
+    """Merging reads only segments, and needs no transaction. Searches use the old ones until it is done."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._merging = Lock()
+        self._threads: list[threading.Thread] = []
+
+    def merge(self, take_stock: Callable[[], Stock]) -> None:
+        """Make the quick merges that are due, and start a thread for the others."""
+        if self._merge_all(take_stock, LARGEST_QUICK_MERGE):
+            return
+        # It is no daemon: a program that ends meanwhile waits for it, or large merges would never happen.
+        thread = threading.Thread(
+            target=self._merge_slowly, args=(take_stock,), name="cince-merge", daemon=False
+        )
+        thread.start()
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+
+    def wait(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    @contextmanager
+    def alone(self, *, wait: bool = True) -> Iterator[None]:
+        """Keep all other threads and processes from merging, or raise `Busy`."""
+        refusal = "The search cache is being merged."
+        if not self._merging.acquire(wait=wait):
+            raise Busy(refusal)
+        with ExitStack() as stack:
+            stack.callback(self._merging.release)
+            if self._shelf.folder:
+                seconds = LONGEST_WAIT_SECONDS if wait else 0
+                stack.enter_context(file_lock(self._shelf.folder.parent / ".merge.lock", refusal, seconds))
+            yield
+
+    def _merge_slowly(self, take_stock: Callable[[], Stock]) -> None:
+        from cince_index.store.cache.clusters import one_thread
+
+        with suppress(Exception), one_thread():  # The index was closed, or a later write will try again.
+            self._merge_all(take_stock, np.inf)
+
+    def _merge_all(self, take_stock: Callable[[], Stock], largest: float) -> bool:
+        """Merge until nothing is due. Return False if a merge of over `largest` rows comes first."""
+        with suppress(Busy), self.alone(wait=False):
+            self._shelf.sweep(_ABANDONED_AFTER_SECONDS)
+            while run := due_run((stock := take_stock()).names, stock.live.mask, most_rows(stock.fusion)):
+                if sum(name.size for name in run) > largest:
+                    return False
+                with fork_guard.holding_forks_back():  # A fork in the middle of a matrix product can hang.
+                    if not self._merge(run, stock):
+                        break
+        return True
+
+    def _merge(self, run: list[Name], stock: Stock) -> bool:
+        """Put one segment in the place of several. Return False if one of them has vanished."""
+        segments = [segment for name in run if (segment := self._shelf.get(name))]
+        if len(segments) < len(run):
+            return False
+        start = run[0].start
+        stop = run[-1].stop
+        size = int(np.count_nonzero(stock.live.mask[start:stop]))
+        pieces = (segment.only(stock.live.mask) for segment in segments)
+        merged = Segment.joined(pieces, size, stock.fusion.meaning_width).clustered()
+        self._shelf.put(Name(start, stop, size, stock.live.write.number, stock.live.write.stamp), merged)
+        self._shelf.remove(run)
+        return True
+
+
+def due_run(names: list[Name], live: Mask, most: int) -> list[Name]:
+    """Return the first segments that should become one, of at most `most` rows; or none."""
+    sizes = [np.count_nonzero(live[name.start : name.stop]) for name in names]
+    for first, name in enumerate(names):
+        totals = np.cumsum(sizes[first:])
+        count = max(int(np.searchsorted(totals, most, side="right")), 1)
+        later_rows = totals[count - 1] - sizes[first]
+        if count > 1 and later_rows * _SIZE_RATIO >= sizes[first]:
+            return names[first : first + count]
+        if sizes[first] < name.size / 2:
+            return [name]
+    return []

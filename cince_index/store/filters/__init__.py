@@ -1,0 +1,1 @@
+"""Reads filters, and finds the records that pass them."""
