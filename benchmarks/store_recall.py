@@ -1,45 +1,69 @@
-"""Measures recall@10 of approximate against exact search in a real index, with Quora's questions as queries.
+"""Measures recall@10 of approximate against exact search, with real texts, real vectors and real queries.
 
-python benchmarks/store_recall.py INDEX
+python benchmarks/store_recall.py [FOLDER]
 
-Exact search leaves a second cache in INDEX, so pass a copy.
+The texts are the documents of the eight retrieval sets, and real sentences. The queries are the sets'. An
+index in FOLDER is built if it isn't there, and kept.
 """
 
-from common import K, argument_parser, hit_ids, query_texts, recall, retrieval_set
+from common import (
+    RETRIEVAL_SETS,
+    K,
+    argument_parser,
+    cached_encoders,
+    document_texts,
+    hit_ids,
+    judged_set,
+    pooled,
+    print_row,
+    query_texts,
+    training_sentences,
+)
 
 from cince_index import Index
 
-QUERIES = 500
+TEXTS = 100_000
+QUERY_STEP = 4
 TIE_TOLERANCE = 1e-6
 
 
-def recall_by_vector(index, queries):
-    """Return the share of hits that score as well as the true tenth, so that a tie counts as right."""
-    approximate = index.search_many(queries, K, vector_only=True)
-    exact = index.search_many(queries, K, vector_only=True, exact=True)
+FILTERS = {
+    "no filter": None,
+    "a random half": {"odd": True},
+    "only sentences, on other subjects than most queries": {"is_sentence": True},
+}
+
+
+def recall(index, queries, **options):
+    """Return the share of hits that are among the exact ones, or tie with the last of those."""
+    approximate = index.search_many(queries, K, **options)
+    exact = index.search_many(queries, K, exact=True, **options)
     right = 0
     for hits, exact_hits in zip(approximate, exact, strict=True):
-        least_score = exact_hits[-1].score - TIE_TOLERANCE
-        right += sum(hit.score >= least_score for hit in hits)
+        exact_ids = hit_ids(exact_hits)
+        last_score = exact_hits[-1].score
+        right += sum(hit.id in exact_ids or abs(hit.score - last_score) < TIE_TOLERANCE for hit in hits)
     return right / (K * len(queries))
 
 
-def recall_of_search(index, queries):
-    approximate = index.search_many(queries, K)
-    exact = index.search_many(queries, K, exact=True)
-    return recall(map(hit_ids, approximate), map(hit_ids, exact))
+def real_index(folder, documents):
+    if folder and Index.exists(folder):
+        return Index.open(folder, cached_encoders())
+    texts = list(dict.fromkeys(documents + training_sentences()))[:TEXTS]
+    metadatas = [{"odd": at % 2 == 1, "is_sentence": at >= len(documents)} for at in range(len(texts))]
+    return Index.build(texts, None, metadatas, folder, cached_encoders())
 
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("index")
-    folder = parser.parse_args().index
-
-    queries = query_texts(retrieval_set("quora-mini"))[:QUERIES]
-    with Index.open(folder) as index:
-        print(f"{len(index):,} records, {index.model}, {len(queries)} queries")
-        print(f"By vector: {recall_by_vector(index, queries):.4f}")
-        print(f"`search`: {recall_of_search(index, queries):.4f}")
+    parser.add_argument("folder", nargs="?")
+    corpus = pooled([judged_set(name) for name in RETRIEVAL_SETS])
+    queries = query_texts(corpus)[::QUERY_STEP]
+    with real_index(parser.parse_args().folder, document_texts(corpus)) as index:
+        print_row(f"{len(index):,} records, {len(queries)} queries", "By vector", "`search`")
+        for name, filter in FILTERS.items():
+            recalls = [recall(index, queries, filter=filter, vector_only=choice) for choice in (True, False)]
+            print_row(name, *(f"{share:.3f}" for share in recalls))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Measures how a fitted, 1024-wide Index scales, on synthetic texts and with a nearly free encoder.
 
-python benchmarks/store_scale.py build FOLDER --size 1000000
-python benchmarks/store_scale.py search FOLDER    # needs Linux
+python benchmarks/store_scale.py build SMALL --size 100000
+python benchmarks/store_scale.py build LARGE --size 1000000
+python benchmarks/store_scale.py search SMALL LARGE    # needs Linux
 
 A text has 20 words: half from its topic, half from the whole vocabulary, each by Zipf's law. Its dense vector
 is the sum of its words' clustered vectors.
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ from common import (
     hit_ids,
     megabytes,
     memory_bytes,
+    print_row,
+    race,
     recall,
     time_each,
     zipf,
@@ -35,9 +39,10 @@ TEXTS_PER_BATCH = 10_000
 
 GROUPS = 100  # So a filter on one group passes 1% of the records.
 TIMED_ADDS = 100
-TIMED_QUERIES = 200  # for each kind of search
-TIMED_FLAT_QUERIES = 30
-MEMORY_FIELDS = {"Anonymous": "RssAnon", "Mapped": "RssFile", "Peak": "VmHWM"}
+TURNS = 6
+QUERIES_PER_TURN = 100
+RECALL_QUERIES = 100
+MEMORY_FIELDS = {"anonymous": "RssAnon", "mapped files": "RssFile", "peak": "VmHWM"}
 
 
 class WordSum:
@@ -80,62 +85,80 @@ def build(folder, size, encoders):
         new_texts = synthetic_texts(TIMED_ADDS, DOCUMENT_WORDS, seed=2)
         milliseconds, _ = time_each(lambda text: index.add([text]), new_texts)
         print(f"Durable add: {milliseconds:.2f} ms")
+    print_memory()
 
 
-def search(folder, encoders):
-    # Each kind of search has its own queries, so that none finds its records in a warm cache.
-    queries = list(synthetic_texts(3 * TIMED_QUERIES, QUERY_WORDS, seed=3))
+def open_timed(folder, encoders):
     with Timer() as timer:
         index = Index.open(folder, encoders)
-        index.search(queries[0])
-    with index:
-        print(f"Open {len(index):,} records and answer a first query: {timer.seconds:.2f} s")
-        vectors, filtered_vectors, _ = np.split(index.model.encode_queries(queries), 3)
-        vector_ms, hits = time_each(index.search_by_vector, vectors)
-        filter_ms, _ = time_each(
-            lambda query: index.search_by_vector(query, K, {"group": 7}), filtered_vectors
-        )
-        search_ms, _ = time_each(index.search, queries[-TIMED_QUERIES:])
-        print(f"By vector: {vector_ms:.2f} ms; with a 1% filter: {filter_ms:.2f} ms")
-        print(f"`search`: {search_ms:.2f} ms")
-        print_memory()
-        flat, ids = index.to_faiss()
-    compare_with_flat(flat, ids, vectors, hits, vector_ms)
+        index.search("1 2 3")
+    print(f"Open {len(index):,} records and answer a first query: {timer.seconds:.2f} s")
+    return index
+
+
+def searches(index, queries):
+    """Return each kind of search, as a function of a query's text and options."""
+    vectors = dict(zip(queries, index.model.encode_queries(queries), strict=True))
+
+    def by_vector(query, filter=None, **options):
+        return index.search_by_vector(vectors[query], K, filter, **options)
+
+    return {
+        "`search_by_vector`": by_vector,
+        "the same, with a 1% filter": partial(by_vector, filter={"group": 7}),
+        "the same, with a 50% filter": partial(by_vector, filter={"group": {"$lt": 50}}),
+        "`search`": index.search,
+    }
+
+
+def search(folders, encoders):
+    """The sizes take turns, so that a slow spell of the machine touches all alike."""
+    queries = list(synthetic_texts(TURNS * QUERIES_PER_TURN, QUERY_WORDS, seed=3))
+    turns = [queries[turn::TURNS] for turn in range(TURNS)]
+    indexes = [open_timed(folder, encoders) for folder in folders]
+    by_index = [searches(index, queries) for index in indexes]
+    times = {
+        kind: race({at: kinds[kind] for at, kinds in enumerate(by_index)}, turns) for kind in by_index[0]
+    }
+    print_memory()
+    print_row("ms (recall@10)", *(f"{len(index):,}" for index in indexes), "Ratio")
+    for kind, turns_by_index in times.items():
+        medians = [np.median(turn_times) for turn_times in turns_by_index.values()]
+        recalls = [recall_of(kinds[kind], queries[:RECALL_QUERIES]) for kinds in by_index]
+        cells = [f"{median:.2f} ({reached:.3f})" for median, reached in zip(medians, recalls, strict=True)]
+        print_row(kind, *cells, medians[-1] / medians[0])
+    print_row("`search_many`, of a loop's time", *(share_of_a_loop(index, turns) for index in indexes), "")
+
+
+def recall_of(search, queries):
+    found = [hit_ids(search(query)) for query in queries]
+    return recall(found, [hit_ids(search(query, exact=True)) for query in queries])
+
+
+def share_of_a_loop(index, turns):
+    contestants = {"many": index.search_many, "loop": lambda queries: list(map(index.search, queries))}
+    times = race(contestants, [[queries] for queries in turns])
+    return np.median(times["many"]) / np.median(times["loop"])
 
 
 def print_memory():
     status = Path("/proc/self/status").read_text()
-    for name, field in MEMORY_FIELDS.items():
-        print(f"{name} memory: {memory_bytes(status, field) / 1e6:.0f} MB")
-
-
-def compare_with_flat(flat, ids, vectors, our_hits, our_ms):
-    """Print the speed of an exact FAISS index, and the share of its hits that are among ours."""
-    _, nearest_rows = flat.search(vectors, K)  # This also warms it up.
-    flat_ms, _ = time_each(lambda vector: flat.search(vector[np.newaxis], K), vectors[:TIMED_FLAT_QUERIES])
-    with Timer() as timer:
-        flat.search(vectors, K)
-    batched_ms = 1000 * timer.seconds / len(vectors)
-    print(
-        f"Flat FAISS: {flat_ms:.1f} ms, {flat_ms / our_ms:.1f} times ours "
-        f"({batched_ms:.1f} ms in a batch of {len(vectors)})"
-    )
-    exact = np.array(ids)[nearest_rows]
-    print(f"Recall@10: {recall(map(hit_ids, our_hits), exact):.3f}")
+    sizes = [f"{name} {memory_bytes(status, field) / 1e6:.0f} MB" for name, field in MEMORY_FIELDS.items()]
+    print(f"Memory: {', '.join(sizes)}")
 
 
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("step", choices=["build", "search"])
-    parser.add_argument("folder")
+    parser.add_argument("folders", nargs="+")
     parser.add_argument("--size", type=int, default=1_000_000)
     arguments = parser.parse_args()
 
     encoders = [WordSum(), "keywords"]
     if arguments.step == "build":
-        build(arguments.folder, arguments.size, encoders)
+        build(arguments.folders[0], arguments.size, encoders)
     else:
-        search(arguments.folder, encoders)
+        search(arguments.folders, encoders)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ _COUNT_BITS = 0xFF
 _ONE_COUNT = 4  # quarters
 # What a term's first mention counts, by its place: three at the very start, falling to one.
 _LEAD_COUNTS = [_ONE_COUNT + round(2 * _ONE_COUNT * math.exp(-place / 10)) for place in range(28)]
-# These keep the cache under 70 MB. A token without spaces has two terms for each character.
+# These keep the cache under 80 MB. A token without spaces has two terms for each character.
 _MOST_CACHED_TOKENS = 2**16
 _LONGEST_CACHED_ASCII = 24  # characters
 _LONGEST_CACHED_OTHER = 10

@@ -74,6 +74,10 @@ class Fusion:
     def meaning_width(self) -> int:
         return self.dim - self.sketch.width if self.sketch else self.dim
 
+    @property
+    def filler_width(self) -> int:
+        return self.sketch.width - self.sketch.keyword_width if self.sketch else 0
+
     def document_vectors(self, documents: Encoded) -> Floats:
         """Return (n, dim) unit vectors."""
         return self.with_document_sketches(self.document_meanings(documents), documents)

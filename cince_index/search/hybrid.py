@@ -5,6 +5,7 @@ import numpy as np
 from cince_index.arrays import Floats, Ints, row_dots, sorted_distinct, top_positions
 from cince_index.keywords.rules import FIRST_RULES
 from cince_index.keywords.terms import distinct, term_hashes
+from cince_index.model.fusion import Fusion
 from cince_index.search.proximity import close_pairs
 from cince_index.search.queries import Query
 from cince_index.search.scoring import Scorer, Similarities
@@ -14,6 +15,7 @@ from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.cache.vectors import RowVectors
 from cince_index.store.store import Reader
 
+_CANDIDATES_PER_HIT = 6  # by each of meaning, keywords and parts
 _FEEDBACK_RECORDS = 3
 _SECURE_RECORDS = 2  # Feedback can't displace this many of the best records.
 _PROXIMITY_RECORDS = 64
@@ -46,6 +48,10 @@ class HybridScorer(Scorer):
         self.proximity_scores = self._proximity_scores(first_pass)
         self._second_pass = first_pass + self._proximity(self.first_candidates)
         self._feedback, self._most_feedback = self._feedback_from(self._second_pass)
+
+    @staticmethod
+    def depth(count: int, pool: Snapshot, fusion: Fusion) -> int:
+        return _CANDIDATES_PER_HIT * count
 
     def similarities(self, candidates: RowVectors) -> Similarities:
         if candidates is self.first_candidates:

@@ -14,8 +14,7 @@ from cince_index.store.store import Reader
 
 Similarities = NDArray[np.floating]
 
-CANDIDATES_PER_HIT = 6
-
+_CANDIDATES_PER_HIT = 3
 _CANDIDATES_PER_ROOT = 2  # times the square root of the number of rows
 
 
@@ -41,10 +40,10 @@ class Scorer(ABC):
         self._exact = exact
         self.first_candidates = self.candidates(self.first_count, pool, nearest)
 
-    @classmethod
-    def depth(cls, count: int, pool: Snapshot, fusion: Fusion) -> int:
+    @staticmethod
+    @abstractmethod
+    def depth(count: int, pool: Snapshot, fusion: Fusion) -> int:
         """Return how many rows to take by their meanings, to have the best `count` among the candidates."""
-        return CANDIDATES_PER_HIT * count
 
     def candidates(self, count: int, pool: Snapshot, nearest: Ints | None = None) -> RowVectors:
         """Return rows of the pool that should hold the best `count`. Of a small pool, that is all."""
@@ -75,11 +74,11 @@ class VectorScorer(Scorer):
         meaning = vector[: reader.model.fusion.meaning_width]
         super().__init__(reader, pool, meaning, exact=exact, nearest=nearest)
 
-    @classmethod
-    def depth(cls, count: int, pool: Snapshot, fusion: Fusion) -> int:
+    @staticmethod
+    def depth(count: int, pool: Snapshot, fusion: Fusion) -> int:
         """A sketch lifts rows from far down the ranking by meaning, and from further if there are more."""
-        for_sketch = _CANDIDATES_PER_ROOT * math.isqrt(pool.size) if fusion.sketch else 0
-        return for_sketch + CANDIDATES_PER_HIT * count
+        for_sketch = round(_CANDIDATES_PER_ROOT * math.sqrt(pool.size)) if fusion.sketch else 0
+        return for_sketch + _CANDIDATES_PER_HIT * count
 
     def similarities(self, candidates: RowVectors) -> Similarities:
         return candidates.dot(self._vector)

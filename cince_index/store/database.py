@@ -167,8 +167,10 @@ class Database:
                 f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA cache_size = -32000;"
                 "PRAGMA journal_size_limit = 16000000;"
             )
-        except BaseException:
+        except BaseException as error:
             connection.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's message quoted a damaged schema.
+                raise self.damaged("the tables can't be read") from error
             raise
         return connection
 

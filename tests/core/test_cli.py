@@ -158,6 +158,22 @@ def test_progress_shows_on_a_terminal_only(cince, folder, monkeypatch):
     assert "Fitting" in terminal.file.getvalue()
 
 
+def test_count_facets_and_update(cince, results, folder):
+    errors = ["--filter", '{"section": "errors"}']
+    assert cince("count", folder)[1] == "24\n"
+    assert cince("count", folder, *errors)[1] == "3\n"
+    changes = ["--metadata", '{"state": "\\u001b[2Jold"}', "--remove", "section"]
+    assert cince("update", folder, "error-e21", "theft", *errors, *changes)[2] == "Updated 1 of 24 records.\n"
+    assert results("facets", folder, "section", *errors) == [{"value": "errors", "count": 2}]
+    assert cince("facets", folder, "state", "--filter", '{"$id": "error-e21"}')[1] == "1  \\x1b[2Jold\n"
+    assert results("info", folder, "--topics", *errors) != results("info", folder, "--topics")
+    assert results("info", folder)[0]["refits_itself"]
+
+    assert "--metadata is not JSON" in cince("update", folder, "theft", "--metadata", "state=old")[2]
+    assert "Say what to update" in cince("update", folder, *changes)[2]
+    assert "cince count" in cince("info", folder, *errors)[2]
+
+
 def test_info_delete_and_refit(cince, results, folder):
     [before] = results("info", folder)
     assert (before["records"], before["dim"]) == (24, 1024)

@@ -1,10 +1,16 @@
+import tracemalloc
+import unicodedata
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cince_index import CinceModel, Index
+from cince_index.keywords import terms as terms_module
 from cince_index.keywords.terms import distinct, spellings, term_hashes, terms
+from cince_index.keywords.words import normalised
 
 
 def shared_words(query, text):
@@ -67,3 +73,38 @@ def test_the_sketch_matches_a_term_that_the_fit_never_saw(articles):
     model = CinceModel.fit(articles.values(), ["keywords"])
     documents = model.encode_documents([*articles.values(), "Order the xylograph kit."])
     assert (documents @ model.encode_queries(["xylographs"])[0]).argmax() == len(articles)
+
+
+def test_the_cache_of_tokens_is_bounded_in_bytes():
+    rng = np.random.default_rng(0)
+    terms_module._cached_hashes.cache_clear()
+    tracemalloc.start()
+    for length in [10, 11, 32, 5000]:
+        for characters in rng.integers(0x4E00, 0x9FFF, (20_000 // length, length)).tolist():
+            terms("".join(map(chr, characters)))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    cache = terms_module._cached_hashes.cache_info()
+    assert kept / cache.currsize * cache.maxsize < 80_000_000
+
+
+MARKS = "\u0301\u0316\u0327\u0345\u05b0\u0f73\u0f71\u093e\u0344\uff9e\u3099\N{SOFT HYPHEN}"
+
+
+@given(st.lists(st.text(MARKS, min_size=30, max_size=80) | st.sampled_from("aeカ "), max_size=4).map("".join))
+def test_long_runs_of_marks_are_normalised_as_python_would(text):
+    assert normalised(text) == unicodedata.normalize("NFKC", text.replace("\N{SOFT HYPHEN}", ""))
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_python_never_has_to_sort_a_long_run_of_marks(rules, monkeypatch):
+    """It would take time with the square of their number."""
+    normalize = unicodedata.normalize
+
+    def only_sorted(form, text):
+        classes = [unicodedata.combining(mark) for one in text for mark in normalize("NFKD", one)]
+        assert sum(left > right > 0 for left, right in pairwise(classes)) < 32
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", only_sorted)
+    assert len(terms("a" + "\u0301\u0316\N{SOFT HYPHEN}\uff9e" * 500, rules))

@@ -223,3 +223,15 @@ def test_the_store_s_embeddings_follow_tuning():
         store.index.set_weights(replace(before.model.weights, sketch=0.5))
         assert store.embeddings.model.weights.sketch == 0.5
         assert store.embeddings.embed_query("cats") != before.embed_query("cats")
+
+
+def test_a_retriever_leaves_a_store_free_to_refit_but_taking_its_embeddings_does_not():
+    store = CinceVectorStore()
+    retriever = store.as_retriever()
+    store.add_texts(["The oven is too hot."])
+    assert len(retriever.invoke("oven")) == 1
+    assert store.index.info().refits_itself
+    vector = store.embeddings.embed_documents(["The oven is too hot."])[0]
+    store.add_texts(notes(9))
+    [(document, score)] = store.similarity_search_with_score_by_vector(vector, 1)
+    assert (document.page_content, score) == ("The oven is too hot.", pytest.approx(1, abs=1e-3))

@@ -90,6 +90,7 @@ _CHECKS = {
 
 
 def passes(metadata, filter):
+    """For `$id`, put the id into the metadata under that key."""
     return all(_holds(metadata, key, wanted) for key, wanted in (filter or {}).items())
 
 
@@ -101,7 +102,10 @@ def _holds(metadata, key, wanted):
     if not isinstance(wanted, dict):
         wanted = {"$in" if isinstance(wanted, list) else "$eq": wanted}
     try:
-        return all(_CHECKS[name](metadata[key], operand) for name, operand in wanted.items())
+        return all(
+            (key in metadata) == operand if name == "$exists" else _CHECKS[name](metadata[key], operand)
+            for name, operand in wanted.items()
+        )
     except (KeyError, TypeError):
         return False
 

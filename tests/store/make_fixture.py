@@ -1,12 +1,15 @@
-"""Makes format-1/, the index that every later release must still open. Run it only for a new format."""
+"""Makes format-N/, an index that every later release must still open. Run it only for a new format."""
 
 from pathlib import Path
 
 import numpy as np
 
 from cince_index import Index
+from cince_index.store.schema import FORMAT_VERSION
 
-FOLDER = Path(__file__).with_name("format-1")
+
+def folder_of(version):
+    return Path(__file__).with_name(f"format-{version}")
 
 
 class Letters:
@@ -23,5 +26,6 @@ if __name__ == "__main__":
         texts, ["bread", "error", "size", "gone"], metadatas, encoders=[Letters(), "keywords"], dim=40
     )
     index.delete(["gone"])
-    index.save(FOLDER)
-    (FOLDER / ".lock").unlink(missing_ok=True)
+    index.save(folder_of(FORMAT_VERSION))
+    for lock in folder_of(FORMAT_VERSION).glob(".*lock"):
+        lock.unlink()

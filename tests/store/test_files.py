@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import sqlite3
 import tempfile
@@ -7,18 +8,19 @@ from pathlib import Path
 
 import pytest
 from store.kit import Words, ids, notes, plain_index, run_python, segment_files
-from store.make_fixture import FOLDER, Letters
+from store.make_fixture import Letters, folder_of
 
-from cince_index import Index, Record, StorageError
+from cince_index import Index, InputError, Record, StorageError
 from cince_index.store.cache import array_file, cache
+from cince_index.store.schema import FORMAT_VERSION
 
 
 @pytest.fixture
 def folder(each_kind, tmp_path):
     """A closed index of 300 notes, with its cache."""
     with plain_index(tmp_path / "索引 é?#%20") as index:
-        index.add(notes(300), notes(300))
-        index.search("note")
+        for texts in (notes(280), notes(20, 280)):
+            index.add(texts, texts)
     return tmp_path / "索引 é?#%20"
 
 
@@ -42,11 +44,12 @@ def test_a_folder_with_any_name_reopens_and_reuses_its_cache(folder, monkeypatch
 )
 def test_a_damaged_cache_is_rebuilt(folder, damage):
     whole = {path: path.read_bytes() for path in segment_files(folder)}
-    assert len(whole) == 4
+    assert len(whole) == 2
     for path, data in whole.items():
         path.write_bytes(damage(data))
     assert finds_every_note(folder)
-    assert all(path.stat().st_size == len(data) for path, data in whole.items())
+    assert sum(int(path.name.split("-")[2]) for path in segment_files(folder)) == 300
+    assert all(array_file.read_arrays(path) for path in segment_files(folder))
 
 
 @pytest.mark.parametrize(
@@ -118,8 +121,10 @@ def test_a_missing_or_newer_index_is_refused_and_nothing_is_made(tmp_path):
         Index.open(tmp_path, [Words()])
 
 
-def test_the_kept_index_of_format_1_still_opens(tmp_path):
-    with Index.open(shutil.copytree(FOLDER, tmp_path / "index"), [Letters(), "keywords"]) as index:
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_kept_index_of_each_format_still_opens(version, tmp_path):
+    folder = shutil.copytree(folder_of(version), tmp_path / "index")
+    with Index.open(folder, [Letters(), "keywords"]) as index:
         assert ids(index) == ["bread", "error", "size"]
         assert index.get(["size"]) == [Record("size", "Größe 索引", {"note": None})]
         assert ids(index.page(filter={"year": {"$lt": 2021}, "tags": {"$contains": "food"}})) == ["bread"]
@@ -129,6 +134,61 @@ def test_the_kept_index_of_format_1_still_opens(tmp_path):
         index.add(["More bread."])
         index.refit()
         assert index.search("Error E21")[0].id == "error"
+
+
+def format_of(folder):
+    with closing(sqlite3.connect(folder / "index.sqlite")) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda index: index.add(["More bread."]),
+        lambda index: index.update(["bread"], metadata={"new": 1}),
+        lambda index: index.delete(["bread"]),
+    ],
+    ids=["add", "update", "delete"],
+)
+def test_format_1_is_read_as_it_is_and_migrates_with_its_first_write(write, tmp_path):
+    folder = shutil.copytree(folder_of(1), tmp_path / "index")
+    before = (folder / "index.sqlite").read_bytes()
+    with Index.open(folder, [Letters(), "keywords"]) as index:
+        hits = index.search("signal", filter={"$id": "error"})
+        assert index.facets("tags") == {"food": 1}
+    assert (folder / "index.sqlite").read_bytes() == before
+
+    with (
+        Index.open(folder, [Letters(), "keywords"]) as reader,
+        Index.open(folder, [Letters(), "keywords"]) as index,
+    ):
+        write(index)
+        assert format_of(folder) == FORMAT_VERSION
+        assert reader.search("signal", filter={"$id": "error"}) == hits
+    run_sql(folder, """UPDATE records SET metadata = '{"year": 2024.4}' WHERE row = 1""")
+    with Index.open(folder, [Letters(), "keywords"]) as index, pytest.raises(StorageError, match="damaged"):
+        index.get(["error"])
+
+
+def test_a_first_write_that_fails_leaves_format_1(tmp_path):
+    folder = shutil.copytree(folder_of(1), tmp_path / "index")
+    with Index.open(folder, [Letters(), "keywords"]) as index:
+        with pytest.raises(InputError, match="over the limit"):
+            index.update(["bread"], metadata={"large": "x" * 999_980})
+        assert format_of(folder) == 1
+        assert ids(index) == ["bread", "error", "size"]
+
+
+def test_a_pickled_index_opens_its_folder_again_and_one_in_memory_says_why_not(tmp_path):
+    index = plain_index(tmp_path / "index")
+    index.add(["first"], ["a"])
+    (tmp_path / "pickle").write_bytes(pickle.dumps(index))
+    run_python(
+        "import pickle; pickle.loads(Path(sys.argv[1]).read_bytes()).add(['x'], ['b'])", tmp_path / "pickle"
+    )
+    assert ids(index) == ["a", "b"]
+    with pytest.raises(StorageError, match=r"in memory can't be pickled.*`path`"):
+        pickle.dumps(plain_index())
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")

@@ -47,11 +47,11 @@ def test_a_failed_write_changes_nothing(arguments, cause):
 def test_a_write_whose_automatic_refit_fails_is_undone(monkeypatch):
     encoder = Words()
     index = Index.build(notes(2), encoders=[encoder])
-    before = index.search("note0"), index.model.fingerprint
+    before = index.search("note0"), index.info().fingerprint
     with monkeypatch.context() as patch, pytest.raises(EncoderError):
         patch.setattr(encoder, "encode_queries", None)
         index.add(notes(4, 10), list("0123"))
-    assert (index.search("note0"), index.model.fingerprint) == before
+    assert (index.search("note0"), index.info().fingerprint) == before
 
 
 def test_the_same_id_twice_is_one_record_with_the_new_text_and_vector():

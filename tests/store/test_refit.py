@@ -1,16 +1,21 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
 import pytest
 from store.kit import Words, ids, notes
 
 from cince_index import CinceModel, EncoderError, Index, InputError, StorageError
+from cince_index.arrays import unit
 from cince_index.store import refit
 
 
 def sizes_at_refits(index, up_to):
     sizes = []
     while len(index) < up_to:
-        before = index.model.fingerprint
+        before = index.info().fingerprint
         index.add(notes(1, len(index)))
-        sizes += [len(index)] * (index.model.fingerprint != before)
+        sizes += [len(index)] * (index.info().fingerprint != before)
     return sizes
 
 
@@ -24,21 +29,34 @@ def test_an_index_refits_as_it_doubles_until_it_is_large(monkeypatch, first, exp
 @pytest.mark.parametrize(
     "pin",
     [
+        lambda index: index.model,
+        lambda index: index.get_vectors(["0"]),
+        lambda index: next(index.export()),
         lambda index: index.to_faiss(),
         lambda index: index.set_weights(index.model.weights),
         lambda index: index.calibrate([("a b", "a b", True), ("a", "c", False)]),
     ],
-    ids=["exported", "tuned", "calibrated"],
+    ids=["taken", "vectors", "exported", "faiss", "tuned", "calibrated"],
 )
 def test_a_model_in_outside_use_is_refitted_only_on_request(pin, tmp_path):
     with Index.build(notes(2), path=tmp_path, encoders=[Words()]) as index:
+        assert index.info().refits_itself
         pin(index)
+        assert not index.info().refits_itself
     index = Index.open(tmp_path, [Words()])
     assert sizes_at_refits(index, 5) == []
     before = index.model.fingerprint
     index.refit()
     assert index.model.fingerprint != before
     assert sizes_at_refits(index, 11) == []
+
+
+@pytest.mark.parametrize("encoders", [[Words()], [Words(), "keywords"]], ids=["dense", "keywords"])
+def test_vectors_that_left_an_index_still_find_their_records_after_it_has_doubled(encoders):
+    index = Index.build(notes(200), encoders=encoders)
+    vectors = index.get_vectors(ids(index))
+    index.add(notes(200, 200))
+    assert [index.search_by_vector(vector, 1)[0].id for vector in vectors.values()] == list(vectors)
 
 
 def test_a_supplied_model_is_never_replaced_unasked():
@@ -135,6 +153,82 @@ def test_an_interrupted_build_resumes_without_encoding_again(tmp_path):
     assert (list(index), index.model.fingerprint) == (list(at_once), at_once.model.fingerprint)
     with pytest.raises(StorageError, match="already holds an index"):
         Index.build(notes(1), path=tmp_path, encoders=[Words(), "keywords"])
+
+
+def interrupt_a_build(folder):
+    def interrupted():
+        yield from notes(800)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Index.build(interrupted(), path=folder, encoders=[Words()])
+    with Index.open(folder, [Words()]) as index:
+        return list(index)
+
+
+@pytest.mark.parametrize(
+    "other", [{"texts": ["one", "two"]}, {"texts": notes(900), "ids": notes(900)}], ids=["fewer", "other ids"]
+)
+def test_a_build_of_other_records_does_not_join_an_unfinished_one(other, tmp_path):
+    stored = interrupt_a_build(tmp_path)
+    with pytest.raises(StorageError, match="unfinished build of other records"):
+        Index.build(**other, path=tmp_path, encoders=[Words()])
+    assert Index.is_unfinished(tmp_path)
+    assert list(Index.open(tmp_path, [Words()])) == stored
+
+
+def test_a_resumed_build_holds_exactly_its_own_records(tmp_path):
+    interrupt_a_build(tmp_path)
+    texts = [*notes(5), "mended", *notes(800, 2000)]
+    metadatas = [{"at": at} if at == 2 else {} for at in range(len(texts))]
+    index = Index.build(texts, None, metadatas, tmp_path, [Words()])
+    assert list(index) == list(Index.build(texts, None, metadatas, encoders=[Words()]))
+
+
+def test_a_second_build_is_refused_while_one_runs(tmp_path):
+    def texts():
+        yield from notes(600)
+        with pytest.raises(StorageError, match="Another build is running"):
+            Index.build(notes(900, 5000), path=tmp_path, encoders=[Words()])
+        yield from notes(10, 600)
+
+    assert {record.text for record in Index.build(texts(), path=tmp_path, encoders=[Words()])} == {
+        *notes(610)
+    }
+
+
+class Service:
+    """LangChain embeddings whose vectors vary a little from call to call."""
+
+    def __init__(self, on_query=lambda: None):
+        self.rng = np.random.default_rng()
+        self.on_query = on_query
+
+    def embed_documents(self, texts):
+        vectors = unit(Words(64).encode_documents(texts))
+        return vectors + 0.047 * unit(self.rng.standard_normal(vectors.shape))  # Two have a cosine of 0.998.
+
+    def embed_query(self, text):
+        self.on_query()
+        return self.embed_documents([text])[0]
+
+
+def test_a_service_gets_few_calls_none_under_the_write_lock_and_its_index_reopens(tmp_path):
+    calls = []
+    service = Service()
+    index = Index.build([], path=tmp_path, encoders=[service, "keywords"])
+
+    def write_from_elsewhere():
+        with closing(sqlite3.connect(tmp_path / "index.sqlite", timeout=0)) as connection:
+            calls.append(connection.execute("BEGIN IMMEDIATE"))
+
+    service.on_query = write_from_elsewhere
+    for start in range(0, 600, 10):
+        index.add(notes(10, start), notes(10, start))
+    assert len(calls) == 32
+    index.refit()
+    assert len(calls) <= 32 + 60
+    assert Index.open(tmp_path, [Service(), "keywords"]).search("note7 topic0")[0].id == "note7 topic0"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from store.kit import Angles, Words, ids, notes, plain_index, segment_files
 
 from cince_index import EncoderError, Index, InputError
 from cince_index.arrays import unit
+from cince_index.store.cache.vectors import RowVectors
 
 
 def test_vectors_0_90_and_180_degrees_apart_score_1_a_half_and_0():
@@ -53,7 +54,7 @@ def test_a_large_index_turns_approximate_by_itself_and_keeps_its_recall(tmp_path
     )
     index = plain_index(tmp_path)
     index.add([""] * len(rows), rows.astype(str), [{"n": n} for n in rows % 100], vectors=vectors)
-    assert {path.suffixes[-2] for path in segment_files(tmp_path)} == {".approximate"}
+    assert len(segment_files(tmp_path)) == 1
 
     def recall(allowed, filter, exact=False):
         expected = allowed[np.argsort(-queries @ vectors[allowed].T)[:, :10]].astype(str)
@@ -63,6 +64,67 @@ def test_a_large_index_turns_approximate_by_itself_and_keeps_its_recall(tmp_path
     assert recall(rows, None) >= 0.98
     assert recall(rows[rows % 100 >= 50], {"n": {"$gte": 50}}) >= 0.98
     assert recall(rows[rows % 100 == 7], {"n": 7}) == recall(rows, None, exact=True) == 1
+
+
+def clustered_index(vectors, metadatas=None):
+    index = plain_index(encoder=Words(vectors.shape[1]))
+    index.add([""] * len(vectors), map(str, range(len(vectors))), metadatas, vectors=vectors)
+    return index
+
+
+def recall_of(index, queries, filter=None):
+    def tenth_score(query):
+        return index.search_by_vector(query, 10, filter, exact=True)[-1].score
+
+    scores = [[hit.score for hit in index.search_by_vector(query, 10, filter)] for query in queries]
+    return np.mean(np.array(scores) >= np.array([[tenth_score(query)] for query in queries]))
+
+
+def test_a_large_search_compares_few_vectors_and_finds_a_filter_s_far_away_ones(monkeypatch):
+    rng = np.random.default_rng(0)
+    topics = rng.integers(100, size=44_000)
+    vectors = rng.standard_normal((100, 32))[topics] + 0.5 * rng.standard_normal((len(topics), 32))
+    index = clustered_index(vectors, [{"topic": topic} for topic in topics.tolist()])
+    queries = vectors[topics < 50][:40]
+    assert recall_of(index, queries, {"topic": {"$gte": 50}}) >= 0.98
+
+    compared = []
+    dot = RowVectors.dot
+    monkeypatch.setattr(
+        RowVectors, "dot", lambda self, query: compared.append(len(self.rows)) or dot(self, query)
+    )
+    assert index.search_by_vector(vectors[5])[0].id == "5"
+    assert sum(compared) < 500
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda noise: noise,
+        lambda noise: 1 + 0.1 * noise,
+        lambda noise: noise[np.arange(len(noise)) % 20] + 0.1 * noise,
+        lambda noise: noise[:, :3],
+        lambda noise: noise[np.arange(len(noise)) % 5],
+        lambda noise: noise * (np.arange(len(noise)) % 2)[:, None],
+    ],
+    ids=["no clusters", "one narrow cone", "templates", "three columns", "copies", "zeros"],
+)
+def test_recall_holds_for_vectors_of_any_shape(make):
+    vectors = make(np.random.default_rng(0).standard_normal((21_000, 33)))
+    assert recall_of(clustered_index(vectors[:20_900]), vectors[20_901::2]) >= 0.98
+
+
+def test_pages_stay_the_same_while_segments_are_merged(approximate):
+    index = Index.build(notes(700), encoders=[Words(), "keywords"], dim=64)
+    with index._store.merger.alone():
+        for start in range(700, 1000, 50):
+            index.add(notes(50, start))
+        pages = [ids(index.search("topic3 note5", 20, offset=offset)) for offset in (0, 20)]
+    index._store.merger.merge(index._store._take_stock)
+    index._store.merger.wait()
+    pages += [ids(index.search("topic3 note5", 20, offset=offset)) for offset in (40, 60, 80)]
+    assert [id for page in pages for id in page] == ids(index.search("topic3 note5", 100))
+    assert len({id for page in pages for id in page}) == 100
 
 
 def test_three_records_give_three_hits_for_any_k(each_kind):

@@ -1,16 +1,23 @@
 import multiprocessing
 import os
 import random
+import shutil
 import signal
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from itertools import count
 
 import pytest
+from filelock import FileLock
 from store.kit import Words, ids, notes, plain_index, run_python
+from store.make_fixture import Letters, folder_of
 
 from cince_index import Index
+from cince_index.store import database, schema
+from cince_index.store.cache import merging
 
 KILLS = int(os.environ.get("CINCE_KILLS", "12"))
 
@@ -150,7 +157,9 @@ def state_after(step):
 
 
 @needs_fork
-def test_a_writer_killed_at_random_moments_loses_no_acknowledged_write(approximate, tmp_path):
+def test_a_writer_killed_at_random_moments_loses_no_acknowledged_write(approximate, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "LARGEST_QUICK_MERGE", 20)  # Larger merges run beside the writes.
+
     def write_for_ever(pipe):
         index = Index.open(tmp_path, encoders())
         for step in count(done + 1):
@@ -158,7 +167,7 @@ def test_a_writer_killed_at_random_moments_loses_no_acknowledged_write(approxima
             index.add(changed.values(), changed.keys())
             pipe.send(step)
             index.search("part1")
-            if step % 8 == 0:
+            if step % 16 == 0:
                 index.refit()
 
     chance, done = random.Random(0), 0
@@ -180,3 +189,117 @@ def test_a_writer_killed_at_random_moments_loses_no_acknowledged_write(approxima
             assert found == state_after(done)
             assert [hits[0].id for hits in index.search_many(found.values(), vector_only=True)] == list(found)
     assert done >= KILLS // 2
+
+
+@needs_fork
+def test_a_writer_killed_during_a_migration_loses_nothing(tmp_path, monkeypatch):
+    def migrate_slowly(pipe):
+        def slow_checksums(*cells):
+            time.sleep(0.005)
+            return checksums(*cells)
+
+        monkeypatch.setattr(schema, "record_checksums", slow_checksums)
+        index = Index.open(folder, [Letters(), "keywords"])
+        pipe.send("ready")
+        index.update(["bread"], metadata={"new": True})
+        pipe.send("done")
+        time.sleep(60)
+
+    checksums = schema.record_checksums
+    rng = random.Random(0)
+    with Index.open(shutil.copytree(folder_of(1), tmp_path / "original"), [Letters(), "keywords"]) as index:
+        bread, *others = index
+    for kill in range(KILLS):
+        folder = shutil.copytree(folder_of(1), tmp_path / str(kill))
+        child, pipe = in_a_fork(migrate_slowly)
+        assert pipe.recv() == "ready"
+        was_acknowledged = pipe.poll(rng.uniform(0, 0.03))
+        child.kill()
+        child.join()
+        with Index.open(folder, [Letters(), "keywords"]) as index:
+            is_updated = index.count({"new": True})
+            assert is_updated or not was_acknowledged
+            index.update(["bread"], remove=["new"])
+            assert list(index) == [bread, *others]
+            assert index.search("signal")[0].id == "error"
+
+
+@needs_fork
+def test_a_half_read_export_blocks_nothing(tmp_path):
+    index = Index.build(notes(2100), path=tmp_path, encoders=[Words()])
+    export = index.export()
+    first, _ = next(export)
+    index.delete(["2099"])
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(index.refit).result(30)
+        assert pool.submit(result_of_a_fork, lambda: len(index)).result(30) == 2099
+    assert (tmp_path / "index.sqlite-wal").stat().st_size == 0
+    assert ids(first + next(export)[0]) == [str(at) for at in range(2100)]
+
+
+@needs_fork
+def test_searches_go_on_while_a_fork_waits_for_a_long_call(tmp_path):
+    index = plain_index(tmp_path)
+    index.add(notes(3))
+    begun = threading.Event()
+    may_end = threading.Event()
+
+    def slow_group(record):
+        begun.set()
+        may_end.wait(60)
+
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(index.search, "note1", group_by=slow_group)
+        begun.wait()
+        fork = pool.submit(result_of_a_fork, lambda: len(index))
+        try:
+            for _ in range(20):
+                assert len(pool.submit(index.search, "note1").result(20)) == 3
+                time.sleep(0.01)
+            assert not fork.done()
+        finally:
+            may_end.set()
+        assert fork.result() == 3
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX signals")
+@pytest.mark.parametrize("obstacle", ["BEGIN IMMEDIATE", "BEGIN; SELECT count(*) FROM records", None])
+def test_ctrl_c_ends_a_wait_and_nothing_has_changed(obstacle, tmp_path):
+    index = Index.build(notes(9), path=tmp_path, encoders=[Words()])
+    fingerprint = index.info().fingerprint
+    with closing(sqlite3.connect(tmp_path / "index.sqlite")) as other, ExitStack() as stack:
+        index.delete(["3"])
+        if obstacle:
+            other.executescript(obstacle)
+        else:
+            stack.enter_context(FileLock(tmp_path / ".lock", thread_local=False))
+        stack.callback(
+            signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, signal.default_int_handler)
+        )
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        with pytest.raises(KeyboardInterrupt):
+            index.refit()
+    assert index.info().fingerprint == fingerprint
+    index.refit()
+    assert index.info().fingerprint != fingerprint
+
+
+def test_the_log_stays_short_while_reads_always_overlap(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_LONG_LOG_BYTES", 500_000)
+    index = plain_index(tmp_path)
+    index.add(["first"])
+    stop = threading.Event()
+
+    def read_slowly():
+        while not stop.is_set():
+            index.search("note1", 1, group_by=lambda _: time.sleep(0.0005))
+
+    with ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read_slowly) for _ in range(3)]
+        sizes = []
+        for text in notes(400):
+            index.add([text])
+            sizes.append((tmp_path / "index.sqlite-wal").stat().st_size)
+        stop.set()
+    assert [reader.result() for reader in readers] == [None] * 3
+    assert max(sizes) < 3_000_000  # These writes come to 8 MB.

@@ -24,11 +24,13 @@ _SAMPLES_PER_CLUSTER = 40
 _TRAINING_ROUNDS = 6
 _VECTORS_PER_ADD = 16_384
 _SCANNED_PER_CANDIDATE = 10
+_MARGIN_FOR_FILTERS = 2
 _TRIAL_QUERIES = 256
 _TRIAL_NEIGHBOURS = 12  # The ten nearest, and the two vectors that the query is made of.
-_TRIAL_DEPTH = 2048
-_USUAL_DEPTH = 40  # How far down the codes' ranking those neighbours lie, among typical embeddings.
-_WANTED_RECALL = 0.99
+_FIRST_TRIAL_DEPTH = 128
+_LAST_TRIAL_DEPTH = 8192
+_TIE = 1e-6
+_WANTED_RECALL = 0.995  # in each of the two steps that can lose a neighbour
 
 
 class Passing(NamedTuple):
@@ -36,6 +38,7 @@ class Passing(NamedTuple):
 
     bitmap: NDArray[np.uint8]
     sizes: Ints  # How many of them each cluster has.
+    margin: float  # They may be on other subjects than a query, so a search looks this many times further.
 
 
 class Clusters:
@@ -46,19 +49,19 @@ class Clusters:
     Attributes:
         labels: The cluster of each vector.
         probes: The number of clusters to scan.
-        blur: How many times more candidates than usual a search takes, as the codes rank only roughly.
+        spares: The number of further candidates to take, as the codes rank only roughly.
     """
 
     # Before 1.16, which has no wheel for macOS 14, FAISS can't scan its 4-bit codes under a filter.
     take_a_filter = not faiss.__version__.startswith("1.15.")
 
-    def __init__(self, index: Any, labels: NDArray[np.uint16], probes: int, blur: int) -> None:
+    def __init__(self, index: Any, labels: NDArray[np.uint16], probes: int, spares: int) -> None:
         self._index = index
         self._centroids: Floats = index.quantizer.reconstruct_n(0, index.nlist)
         self._sizes = np.bincount(labels, minlength=index.nlist)
         self.labels = labels
         self.probes = probes
-        self.blur = blur
+        self.spares = spares
 
     @classmethod
     def of(cls, vectors: Floats, *, margin: int = 1) -> Self:
@@ -66,13 +69,13 @@ class Clusters:
         rng = np.random.default_rng(0)
         index = _trained(vectors, rng)
         for start in range(0, len(vectors), _VECTORS_PER_ADD):
-            index.add(_even_width(vectors[start : start + _VECTORS_PER_ADD]))
+            index.add(_to_index(vectors[start : start + _VECTORS_PER_ADD], rng))
         labels = np.empty(len(vectors), dtype=np.uint16)
         for cluster in range(index.nlist):
             if size := index.invlists.list_size(cluster):
                 labels[faiss.rev_swig_ptr(index.invlists.get_ids(cluster), size)] = cluster
-        probes, blur = _trial(index, labels, vectors, rng)
-        return cls(index, labels, margin * probes, blur)
+        probes, spares = _trial(index, labels, vectors, rng)
+        return cls(index, labels, margin * probes, spares)
 
     @classmethod
     def from_arrays(cls, index: NDArray[np.uint8], labels: NDArray[np.uint16], settings: Ints) -> Self:
@@ -82,14 +85,15 @@ class Clusters:
         return clusters
 
     def to_arrays(self) -> list[np.ndarray]:
-        return [faiss.serialize_index(self._index), self.labels, np.array([self.probes, self.blur])]
+        return [faiss.serialize_index(self._index), self.labels, np.array([self.probes, self.spares])]
 
     def passing(self, mask: Mask) -> Passing:
         sizes = self._sizes - np.bincount(self.labels[~mask], minlength=len(self._sizes))
-        return Passing(np.packbits(mask, bitorder="little"), sizes)
+        margin = min(len(mask) / sizes.sum(), _MARGIN_FOR_FILTERS)
+        return Passing(np.packbits(mask, bitorder="little"), sizes, margin)
 
     def search(self, queries: Floats, depth: int, passing: Passing | None) -> tuple[Floats, Ints]:
-        """Return each query's `depth` best products by the codes, and their positions, or -1 for none."""
+        """Return each unit query's `depth` best products by the codes, and their positions, or -1 for none."""
         queries = _even_width(queries)
         mean_size = len(self.labels) / len(self._sizes)
         probes = max(self.probes, math.ceil(_SCANNED_PER_CANDIDATE * depth / mean_size))
@@ -99,12 +103,12 @@ class Clusters:
         products = np.empty((len(queries), depth), dtype=np.float32)
         positions = np.empty((len(queries), depth), dtype=np.int64)
         for at, query in enumerate(queries):
-            needed = self._probes_holding(probes * mean_size, query, passing)
+            needed = self._probes_holding(passing.margin * probes * mean_size, query, passing)
             products[at], positions[at] = self._scan(query[None], depth, needed, selector)
         return products, positions
 
     def _probes_holding(self, count: float, query: Floats, passing: Passing) -> int:
-        """Count the nearest clusters that hold so many passing vectors, which may all lie far away."""
+        """Count the nearest clusters that hold so many passing vectors."""
         nearest_first = np.argsort(-row_dots(self._centroids, query))
         return 1 + int(np.searchsorted(np.cumsum(passing.sizes[nearest_first]), count))
 
@@ -112,8 +116,8 @@ class Clusters:
         # FAISS returns nonsense if it is told to scan more clusters than there are.
         parameters = faiss.SearchParametersIVF(nprobe=min(probes, len(self._sizes)), sel=selector)
         with one_thread():
-            products, positions = self._index.search(queries, depth, params=parameters)
-        return products, positions
+            squared_distances, positions = self._index.search(queries, depth, params=parameters)
+        return 1 - squared_distances / 2, positions
 
 
 @contextmanager
@@ -132,12 +136,23 @@ def _even_width(vectors: Floats) -> Floats:
     return np.pad(vectors, [(0, 0), (0, 1)]) if vectors.shape[1] % 2 else vectors
 
 
+def _to_index(vectors: Floats, rng: np.random.Generator) -> Floats:
+    """Distance ranks like the product only among unit vectors. A random one replaces a short one."""
+    is_short = np.vecdot(vectors, vectors) < 0.5
+    if is_short.any():
+        vectors = vectors.copy()
+        vectors[is_short] = unit(rng.standard_normal(vectors[is_short].shape))
+    return _even_width(vectors)
+
+
 def _trained(vectors: Floats, rng: np.random.Generator) -> Any:
     cluster_count = _CLUSTERS_PER_ROOT * math.isqrt(len(vectors))
     sample_size = min(_SAMPLES_PER_CLUSTER * cluster_count, len(vectors))
-    sample = _even_width(vectors[rng.choice(len(vectors), sample_size, replace=False)])
+    sample = _to_index(vectors[rng.choice(len(vectors), sample_size, replace=False)], rng)
     width = sample.shape[1]
-    index = faiss.index_factory(width, f"IVF{cluster_count},PQ{width // 2}x4fsr", faiss.METRIC_INNER_PRODUCT)
+    # Codes rank close vectors far better by distance than by product.
+    index = faiss.index_factory(width, f"IVF{cluster_count},PQ{width // 2}x4fs", faiss.METRIC_L2)
+    index.cp.spherical = True
     for clustering in (index.cp, index.pq.cp):
         clustering.niter = _TRAINING_ROUNDS
         clustering.max_points_per_centroid = _SAMPLES_PER_CLUSTER
@@ -149,19 +164,28 @@ def _trained(vectors: Floats, rng: np.random.Generator) -> Any:
 def _trial(
     index: Any, labels: NDArray[np.uint16], vectors: Floats, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """Measure the `probes` and the `blur` that find nearly all true neighbours.
+    """Measure the `probes` and the `spares` that find nearly all true neighbours.
 
     A real query lies further from every document than documents do from each other. So does the sum of two.
     """
     queries = unit(vectors[rng.choice(len(vectors), (2, _TRIAL_QUERIES))].sum(axis=0))
-    _, neighbours = faiss.knn(queries, vectors, _TRIAL_NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
-    queries = _even_width(queries)
-
-    _, nearest_clusters = index.quantizer.search(queries, index.nlist)
+    true_products, neighbours = faiss.knn(queries, vectors, _TRIAL_NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
+    _, nearest_clusters = index.quantizer.search(_even_width(queries), index.nlist)
     cluster_ranks = np.take_along_axis(np.argsort(nearest_clusters), labels[neighbours], axis=1)
     probes = 1 + int(np.quantile(cluster_ranks, _WANTED_RECALL))
 
-    _, rankings = index.search(queries, _TRIAL_DEPTH, params=faiss.SearchParametersIVF(nprobe=probes))
-    _, _, code_ranks = np.nonzero(neighbours[:, :, None] == rankings[:, None, :])
-    depth = np.quantile(code_ranks, _WANTED_RECALL) if len(code_ranks) else 0
-    return probes, max(round(depth / _USUAL_DEPTH), 1)
+    # Some neighbours are lost with their clusters. Of the others, nearly all should be among the candidates.
+    wanted = _WANTED_RECALL * np.count_nonzero(cluster_ranks < probes)
+    depth = _FIRST_TRIAL_DEPTH
+    while True:
+        _, rankings = index.search(
+            _even_width(queries), depth, params=faiss.SearchParametersIVF(nprobe=probes)
+        )
+        products = np.array(
+            [row_dots(vectors[ranking], query) for ranking, query in zip(rankings, queries, strict=True)]
+        )
+        is_neighbour = (products >= true_products[:, -1:] - _TIE) & (rankings >= 0)
+        found_by_depth = np.minimum(is_neighbour.cumsum(axis=1), _TRIAL_NEIGHBOURS).sum(axis=0)
+        if found_by_depth[-1] >= wanted or depth >= _LAST_TRIAL_DEPTH:
+            return probes, int(np.searchsorted(found_by_depth, wanted))
+        depth *= 8

@@ -11,13 +11,14 @@ if TYPE_CHECKING:  # FAISS is loaded with the first large segment, not with the 
     from cince_index.store.cache.clusters import Clusters
 
 FEWEST_TO_CLUSTER = 4096  # vectors. Comparing fewer one by one is about as quick.
+_NARROWEST_TO_CLUSTER = 16  # Narrower vectors have too few different codes.
 
 Found = tuple[Floats, Ints]  # The products of some vectors with a query, and their rows.
 
 
 def clustered(vectors: Floats, *, margin: int = 1) -> "Clusters | None":
     """Return the vectors' clusters, if they are worth having."""
-    if len(vectors) < FEWEST_TO_CLUSTER or not vectors.size:
+    if len(vectors) < FEWEST_TO_CLUSTER or vectors.shape[1] < _NARROWEST_TO_CLUSTER:
         return None
     from cince_index.store.cache.clusters import Clusters
 
@@ -35,15 +36,16 @@ class Neighbours:
         self._mask = mask
         self._count = len(vectors) if mask is None else int(np.count_nonzero(mask))
         self._clusters = clusters if self._count >= FEWEST_TO_CLUSTER else None
-        self._passing = None
-        if self._clusters and mask is not None:
-            self._passing = self._clusters.passing(mask)
-            if not self._clusters.take_a_filter:
-                self._clusters = None
+        if mask is not None and clusters and not clusters.take_a_filter:
+            self._clusters = None
+        self._passing = self._clusters.passing(mask) if self._clusters and mask is not None else None
 
-    @property
-    def blur(self) -> int:
-        return self._clusters.blur if self._clusters else 1
+    def needed_depth(self, depth: int) -> int:
+        """Return how many candidates it takes to have the `depth` nearest among them."""
+        if not self._clusters:
+            return depth
+        margin = self._passing.margin if self._passing else 1
+        return depth + round(margin * self._clusters.spares)
 
     def search(self, queries: Floats, depth: int) -> list[Found]:
         """Return about the `depth` nearest for each query. Their products may be rough."""

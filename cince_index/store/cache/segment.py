@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cince_index.store.cache.clusters import Clusters
 
 # The clusters know only meanings, but keywords make further records near to a query.
-_MARGIN_FOR_KEYWORDS = 2
+_MARGIN_FOR_KEYWORDS = 3
 _NO_CLUSTERS = [np.empty(0)] * 3
 
 
@@ -40,7 +40,9 @@ class Segment:
     @classmethod
     def of(cls, rows: Ints, encoded: Encoded, fusion: Fusion) -> Self:
         meanings = fusion.document_meanings(encoded)
-        sketches = Sketches.of(fusion.with_document_sketches(meanings, encoded), meanings)
+        sketches = Sketches.of(
+            fusion.with_document_sketches(meanings, encoded), meanings, fusion.filler_width
+        )
         return cls(
             rows, meanings, sketches, PartMeanings.of(encoded.parts, fusion), Postings.of(encoded.terms)
         )
@@ -84,15 +86,17 @@ class Segment:
         """Locate those of some sorted, live rows that this segment holds."""
         start, stop = self._span()
         held = rows[rows.searchsorted(start) : rows.searchsorted(stop)]
-        return held - start if stop - start == len(self.rows) else self.rows.searchsorted(held)
+        return self.rows.searchsorted(held) if self._has_gaps() else held - start
+
+    def rows_at(self, positions: Ints) -> Ints:
+        return self.rows[positions] if self._has_gaps() else positions + self._span()[0]
 
     def flags(self, by_row_number: Mask) -> Mask:
         """Pick out the flags of this segment's rows."""
-        start, stop = self._span()
-        return by_row_number[start:stop] if stop - start == len(self.rows) else by_row_number[self.rows]
+        return by_row_number[self.rows] if self._has_gaps() else by_row_number[slice(*self._span())]
 
     def neighbours(self, mask: Mask | None) -> Neighbours:
-        return Neighbours(self.meanings, self.rows.take, self.clusters, mask)
+        return Neighbours(self.meanings, self.rows_at, self.clusters, mask)
 
     def part_neighbours(self, mask: Mask | None) -> Neighbours:
         def rows_at(parts: Ints) -> Ints:
@@ -100,9 +104,6 @@ class Segment:
 
         part_mask = None if mask is None else self.parts.flags(mask)
         return Neighbours(self.parts.meanings, rows_at, self.part_clusters, part_mask)
-
-    def _span(self) -> tuple[int, int]:
-        return (int(self.rows[0]), int(self.rows[-1]) + 1) if len(self.rows) else (0, 0)
 
     def write(self, path: Path) -> None:
         arrays: list[Any] = [self.rows, self.meanings, *self.sketches, *self.parts, *self.postings]
@@ -123,6 +124,14 @@ class Segment:
             clusters=_read_clusters(arrays),
             part_clusters=_read_clusters(arrays),
         )
+
+    def _span(self) -> tuple[int, int]:
+        return (int(self.rows[0]), int(self.rows[-1]) + 1) if len(self.rows) else (0, 0)
+
+    def _has_gaps(self) -> bool:
+        """Without gaps, rows and positions need no look-up."""
+        start, stop = self._span()
+        return stop - start > len(self.rows)
 
 
 def _read_clusters(arrays: Iterator[np.ndarray]) -> "Clusters | None":

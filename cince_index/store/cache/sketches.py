@@ -6,53 +6,69 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cince_index.arrays import Floats, Ints, Mask, edges_of, joined_ranges
+from cince_index.arrays import Floats, Ints, Mask, chosen_row_dots, edges_of, joined_ranges
 
 
 class Sketches(NamedTuple):
     """The cells of the sketch at position `i` run from `edges[i]` to before `edges[i + 1]`."""
 
     scales: Floats  # What each meaning is multiplied by in its portable vector.
+    fillers: Floats  # The vectors' last columns. A query's are zero, unless it is a document's vector.
     edges: Ints
     columns: NDArray[np.uint16]  # Of the portable vector.
     values: Floats
 
     @classmethod
-    def of(cls, vectors: Floats, meanings: Floats) -> Self:
+    def of(cls, vectors: Floats, meanings: Floats, filler_width: int) -> Self:
         meaning_width = meanings.shape[1]
+        scaled, keywords, fillers = np.hsplit(vectors, [meaning_width, vectors.shape[1] - filler_width])
         squared_lengths = np.maximum(np.vecdot(meanings, meanings), np.finfo(np.float32).tiny)
-        scales = np.vecdot(vectors[:, :meaning_width], meanings) / squared_lengths
-        is_filled = vectors[:, meaning_width:] != 0
-        columns = meaning_width + np.flatnonzero(is_filled) % max(is_filled.shape[1], 1)
-        values = vectors[:, meaning_width:][is_filled]
-        return cls(scales, edges_of(is_filled.sum(axis=1)), columns.astype(np.uint16), values)
+        is_filled = keywords != 0
+        columns = meaning_width + np.flatnonzero(is_filled) % max(keywords.shape[1], 1)
+        return cls(
+            scales=np.vecdot(scaled, meanings) / squared_lengths,
+            fillers=fillers.copy(),
+            edges=edges_of(is_filled.sum(axis=1)),
+            columns=columns.astype(np.uint16),
+            values=keywords[is_filled],
+        )
 
     @classmethod
     def joined(cls, pieces: Sequence[Self]) -> Self:
-        scales, edges, columns, values = zip(*pieces, strict=True)
-        sizes = np.concatenate([np.diff(piece) for piece in edges])
-        return cls(np.concatenate(scales), edges_of(sizes), np.concatenate(columns), np.concatenate(values))
+        return cls(
+            scales=np.concatenate([piece.scales for piece in pieces]),
+            fillers=np.concatenate([piece.fillers for piece in pieces]),
+            edges=edges_of(np.concatenate([np.diff(piece.edges) for piece in pieces])),
+            columns=np.concatenate([piece.columns for piece in pieces]),
+            values=np.concatenate([piece.values for piece in pieces]),
+        )
 
     def only(self, kept: Mask) -> Self:
         sizes = np.diff(self.edges)
         cells = np.repeat(kept, sizes)
-        return type(self)(self.scales[kept], edges_of(sizes[kept]), self.columns[cells], self.values[cells])
+        edges = edges_of(sizes[kept])
+        return type(self)(
+            self.scales[kept], self.fillers[kept], edges, self.columns[cells], self.values[cells]
+        )
 
     def dots(self, positions: Ints, meaning_dots: Floats, vector: Floats) -> Floats:
         """Complete the products of some meanings with a portable vector's to those of the whole vectors."""
         dots = self.scales[positions] * meaning_dots
-        if not len(self.values):
-            return dots
-        cells, sizes = self._cells(positions)
-        products = self.values[cells] * vector.take(self.columns[cells])
-        has_cells = sizes > 0
-        dots[has_cells] += np.add.reduceat(products, edges_of(sizes)[:-1][has_cells])
+        filler = vector[len(vector) - self.fillers.shape[1] :]
+        if filler.any():
+            dots += chosen_row_dots(self.fillers, positions, filler)
+        if len(self.values):
+            cells, sizes = self._cells(positions)
+            products = self.values[cells] * vector.take(self.columns[cells])
+            has_cells = sizes > 0
+            dots[has_cells] += np.add.reduceat(products, edges_of(sizes)[:-1][has_cells])
         return dots
 
     def vectors(self, positions: Ints, meanings: Floats, dim: int) -> Floats:
         """Complete the meanings at some positions to their portable vectors."""
         vectors = np.zeros((len(positions), dim), dtype=np.float32)
         vectors[:, : meanings.shape[1]] = self.scales[positions, None] * meanings
+        vectors[:, dim - self.fillers.shape[1] :] = self.fillers[positions]
         cells, sizes = self._cells(positions)
         vectors[np.repeat(np.arange(len(positions)), sizes), self.columns[cells]] = self.values[cells]
         return vectors

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cince_index.arrays import Floats, Ints, Mask, sorted_distinct
+from cince_index.arrays import Floats, Ints, Mask, sorted_distinct, unit
 from cince_index.keywords.terms import Terms, term_counts
 from cince_index.store.cache.neighbours import Neighbours
 from cince_index.store.cache.segment import Segment
@@ -68,7 +68,7 @@ class Snapshot:
                 positions = positions[seen]
                 counts = counts[seen]
             lengths = segment.postings.lengths[positions]
-            by_segment.append((terms, segment.rows[positions], term_counts(counts), lengths))
+            by_segment.append((terms, segment.rows_at(positions), term_counts(counts), lengths))
         return Occurrences(*map(np.concatenate, zip(*by_segment, strict=True)))
 
     @cached_property
@@ -103,8 +103,8 @@ class Snapshot:
 def _nearest(by_segment: list[Neighbours], queries: Floats, depth: int) -> list[Ints]:
     if not by_segment:
         return [np.empty(0, np.int64)] * len(queries)
-    most = depth * max(neighbours.blur for neighbours in by_segment)
-    found = [neighbours.search(queries, depth * neighbours.blur) for neighbours in by_segment]
+    most = max(neighbours.needed_depth(depth) for neighbours in by_segment)
+    found = [neighbours.search(unit(queries), neighbours.needed_depth(depth)) for neighbours in by_segment]
     nearest = []
     for found_for_query in zip(*found, strict=True):
         products, rows = map(np.concatenate, zip(*found_for_query, strict=True))
