@@ -95,7 +95,7 @@ class Index:
         if isinstance(texts, Sized):  # All is in memory, so a bad record can be refused before any work.
             records = iter(list(records))
             total = len(texts)
-        return cls(build(records, path, encoders, dim, device=device, total=total))
+        return cls(build(records, path, encoders, dim, device=device, source="texts", total=total))
 
     @classmethod
     def from_files(

@@ -97,7 +97,7 @@ def _create(sources: Sources, path: PathLike | None, choice: ModelChoice) -> Sto
     records = chain([first], records)
     if model is None:
         encoders = "default" if choice.encoders is None else choice.encoders
-        return build(records, path, encoders, choice.dim, device=choice.device)
+        return build(records, path, encoders, choice.dim, device=choice.device, source="files")
     store = Store.create(path, model)
     with store.closing_on_error():
         _add_all(store, records)

@@ -41,7 +41,7 @@ class HybridScorer(Scorer):
 
         self.hashes = term_hashes(distinct(query.encoded.terms[0]))
         self.term_scores, self._idf_shares = bm25_scores(reader.snapshot, self.hashes, self._rules)
-        self._bm25 = self.term_scores.by_row(len(reader.snapshot.visible))
+        self._bm25 = self.term_scores.by_row()
         super().__init__(reader, query.pool, query.meaning, exact=exact, nearest=nearest)
 
         first_pass = self._meaning_and_bm25(self.first_candidates)
@@ -71,10 +71,10 @@ class HybridScorer(Scorer):
         best_parts = candidates.best_parts(self.meaning)
         if best_parts is not None:
             cosines = np.maximum(cosines, part_scores(best_parts))
-        return cosines + self._weights.keywords * self._bm25[candidates.rows]
+        return cosines + self._weights.keywords * self._bm25.at(candidates.rows)
 
     def _proximity(self, candidates: RowVectors) -> Similarities:
-        return self.proximity_weight * self.proximity_scores.at(candidates.rows)
+        return self.proximity_weight * self.proximity_scores.by_row().at(candidates.rows)
 
     def _proximity_scores(self, first_pass: Similarities) -> TermScores:
         """Credit each two close terms with the smaller of their shares, half to each."""
@@ -94,7 +94,7 @@ class HybridScorer(Scorer):
         if len(best) > _PROXIMITY_RECORDS:
             best = best[first_pass[best] > first_pass[best[-1]]]
         rows = self.first_candidates.rows[best]
-        return np.asarray(rows[self._bm25[rows] > 0])
+        return np.asarray(rows[self._bm25.at(rows) > 0])
 
     def _feedback_from(self, matches: Similarities) -> tuple[Floats, float]:
         """Average the best records' meanings (pseudo-relevance feedback), and say how far that may count.
@@ -124,15 +124,11 @@ class HybridScorer(Scorer):
         return pool.vectors(sorted_distinct(shortlists))
 
     def _best_by_keywords(self, count: int, pool: Snapshot) -> Ints:
-        rows = self.term_scores.rows  # A row is here once for each of the terms that it has.
+        rows, scores = self._bm25
         if pool is not self.reader.snapshot:
+            scores = scores[pool.visible[rows]]
             rows = rows[pool.visible[rows]]
-        with_repeats = count * len(self.hashes)
-        if len(rows) > with_repeats:
-            scores = self._bm25[rows]
-            rows = rows[scores >= np.partition(scores, -with_repeats)[-with_repeats]]
-        rows = sorted_distinct([rows])
-        return rows[top_positions(self._bm25[rows], count)]
+        return rows[top_positions(scores, count)]
 
 
 def part_scores(best_parts: BestParts) -> Floats:

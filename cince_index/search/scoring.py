@@ -14,7 +14,7 @@ from cince_index.store.store import Reader
 
 Similarities = NDArray[np.floating]
 
-_CANDIDATES_PER_HIT = 3
+_CANDIDATES_PER_HIT = 4
 _CANDIDATES_PER_ROOT = 2  # times the square root of the number of rows
 
 

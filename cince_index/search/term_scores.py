@@ -17,6 +17,19 @@ _ENOUGH_RECORDS = 100  # Fewer say little about how rare a word is, so general E
 Scores = NDArray[np.float64]
 
 
+class RowScores(NamedTuple):
+    """Gives some sorted rows a score each. All others have 0."""
+
+    rows: Ints
+    scores: Scores
+
+    def at(self, rows: Ints) -> Scores:
+        if not len(self.rows):
+            return np.zeros(len(rows))
+        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
+        return np.where(self.rows[places] == rows, self.scores[places], 0)
+
+
 class TermScores(NamedTuple):
     """Each position stands for one of the query's terms in one row. A row's scores add up to at most 1."""
 
@@ -24,15 +37,11 @@ class TermScores(NamedTuple):
     rows: Ints
     scores: Scores
 
-    def by_row(self, row_count: int) -> Scores:
-        return np.bincount(self.rows, self.scores, row_count).astype(np.float64, copy=False)
-
-    def at(self, rows: Ints) -> Scores:
-        """Return `by_row` for some sorted rows. It is quicker if the scores are few."""
-        if not len(rows):
-            return np.empty(0)
-        places = np.minimum(np.searchsorted(rows, self.rows), len(rows) - 1)
-        return np.bincount(places, self.scores * (rows[places] == self.rows), len(rows)).astype(np.float64)
+    def by_row(self) -> RowScores:
+        order = np.argsort(self.rows, kind="stable")  # This is quick, as each term's rows are in order.
+        rows = self.rows[order]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1))
+        return RowScores(rows[starts], np.add.reduceat(self.scores[order], starts))
 
 
 NO_SCORES = TermScores(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.encoders.encoder_set import EncoderSet
@@ -22,6 +23,8 @@ from cince_index.store.store import Store, already_there, exists, is_unfinished
 _FIRST_BATCH = 256
 _LARGEST_BATCH = 8192
 
+Source = Literal["texts", "files"]
+
 
 def build(
     records: Iterator[Record],
@@ -30,6 +33,7 @@ def build(
     dim: int | None,
     *,
     device: str | None,
+    source: Source,
     total: int | None = None,
 ) -> Store:
     """Build a new index, or resume the unfinished one in `path`. `total` is for the progress reports."""
@@ -43,15 +47,21 @@ def build(
     known = loaded.encode(texts, "document").by_text(texts)
     unfitted = CinceModel.fit_encoded([], loaded.encode([], "document"), loaded, dim)
     with _only_build(path):
-        store = Store.create(path, unfitted, fitted_on=0, unfinished=True)
+        store = Store.create(path, unfitted, fitted_on=0, unfinished=source)
         with store.closing_on_error():
             _finish(store, _batches(chain(first_batch, records), total), known, dim)
     return store
 
 
 def finish_build(store: Store, records: Iterator[Record]) -> None:
-    """Add the rest of the records to an open, unfinished index, and fit it at the width that it has."""
+    """Add the files' remaining records to an open, unfinished index, and fit it at the width that it has."""
     with _only_build(store.database.folder):
+        with store.tables() as tables:
+            if tables.setting("unfinished") == "texts":
+                raise StorageError(
+                    f"{store.database.place} holds an unfinished build that isn't from files. "
+                    "Resume it with `Index.build`. Or delete that folder, or choose another."
+                )
         _finish(store, _batches(records, total=None), {}, store.last_seen_model.dim)
 
 

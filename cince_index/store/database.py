@@ -29,7 +29,9 @@ class Database:
         self.read_only = folder is not None and not all(map(_writable, (folder, folder / FILE)))
         self.closed = False
         self._idle: list[sqlite3.Connection] = []
-        self._open_in_memory: dict[int, sqlite3.Connection] = {}  # By the thread whose transaction it is.
+        self._exclusive: dict[
+            int, sqlite3.Connection
+        ] = {}  # The transactions that keep writes out, by thread.
         self._writing = Lock()
         self._using: AbstractContextManager[object] = nullcontext() if folder else Lock()
         self._log_limit = _LONG_LOG_BYTES
@@ -38,23 +40,34 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         """See one state of the index. A write is on disk when the block ends, or else undone."""
-        outer = self._open_in_memory.get(threading.get_ident())
-        if outer:  # A caller's function, such as `group_by`, uses the index. It would wait for itself.
-            if write:
-                raise StorageError("An index in memory can't be changed from inside one of its own calls.")
+        thread = threading.get_ident()
+        outer = self._exclusive.get(thread)
+        if (
+            outer and write
+        ):  # A caller's function, such as `group_by`, uses the index. It would wait for itself.
+            raise StorageError(
+                f"The index in {self.place} can't be changed from inside one of its own calls."
+            )
+        if outer and not self.folder:
             yield outer
             return
+        is_exclusive = write or not self.folder
         with self._only_writer() if write else self._connection() as connection:
             try:
                 with connection:
                     locks.patiently(lambda: connection.execute("BEGIN IMMEDIATE" if write else "BEGIN"))
-                    if not self.folder:
-                        self._open_in_memory[threading.get_ident()] = connection
+                    if is_exclusive:
+                        self._exclusive[thread] = connection
                     yield connection
             finally:
-                self._open_in_memory.pop(threading.get_ident(), None)
+                if is_exclusive:
+                    self._exclusive.pop(thread, None)
             if write:
                 self._keep_log_short(connection)
+
+    def is_held_by_this_thread(self) -> bool:
+        """Say whether this thread is inside a transaction that a write would have to wait for."""
+        return threading.get_ident() in self._exclusive
 
     def require_writable(self) -> None:
         if self.read_only:

@@ -27,6 +27,9 @@ _SPOOLED_IN_MEMORY_BYTES = 16_000_000
 
 
 def vectors_by_id(store: Store, ids: list[str]) -> dict[str, Floats]:
+    with store.tables() as tables:
+        if not any(tables.rows_of([id]) for id in ids):
+            return {}
     pin_model(store)
     with store.tables() as tables:
         rows = tables.rows_of(ids)

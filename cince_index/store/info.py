@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cince_index.encoders.presets import KEYWORDS
 from cince_index.store import database, refit
-from cince_index.store.cache import shelf
+from cince_index.store.cache import segment_files
 from cince_index.store.store import Store, paraphrase_threshold
 
 
@@ -58,7 +58,7 @@ def describe(store: Store) -> IndexInfo:
         size = tables.last_write().size
         threshold = paraphrase_threshold(tables)
         unfinished = bool(tables.setting("unfinished"))
-        refits_itself = refit.may_refit_itself(tables)
+        refits_itself = refit.may_refit_itself(tables) and not store.is_pinned
     encoders = [EncoderInfo(encoder.name, encoder.width, encoder.runtime) for encoder in model.encoders.dense]
     if model.fusion.sketch:
         encoders.append(EncoderInfo(KEYWORDS, model.fusion.sketch.width, "numpy"))
@@ -67,7 +67,7 @@ def describe(store: Store) -> IndexInfo:
         dim=model.dim,
         fingerprint=model.fingerprint,
         records_bytes=_disk_bytes(store.database.folder, f"{database.FILE}*"),
-        cache_bytes=_disk_bytes(store.database.folder, f"{shelf.FOLDER}/*"),
+        cache_bytes=_disk_bytes(store.database.folder, f"{segment_files.FOLDER}/*"),
         paraphrase_threshold=threshold,
         unfinished=unfinished,
         encoders=encoders,

@@ -1,7 +1,7 @@
 """Reads records without searching: by id, by page, and as counts."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import Any
@@ -55,12 +55,12 @@ def all_records(store: Store) -> Iterator[Record]:
 def facets(store: Store, key: str, condition: Condition | None) -> dict[Hashable, int]:
     """Count the selected records by each value of a key, commonest first."""
     with store.filtered(condition) as filtered, filtered.tables.decoding():
-        counts = {}
+        counts: Counter[Hashable] = Counter()
         for value, rows in _selected_rows_by_value(filtered, key).items():
             # The table for filters has no checksums and spells True as 1, so the value comes from a record.
             [record] = filtered.records([int(rows[0])])
-            counts[_label(record.metadata.get(key), value)] = len(rows)
-    return dict(sorted(counts.items(), key=lambda facet: -facet[1]))
+            counts[_label(record.metadata.get(key), value)] += len(rows)
+    return dict(counts.most_common())
 
 
 def _selected_rows_by_value(filtered: Filtered, key: str) -> dict[StoredValue, Ints]:

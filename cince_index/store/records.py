@@ -115,8 +115,10 @@ def plain_value(value: object, most: int) -> Any:
                 return plain(value.value, key, depth + 1)
             case None | bool():
                 return value
-            case str():
+            case str() if value.isascii():
                 return str.__str__(value)
+            case str():  # JSON joins the two halves of a surrogate pair.
+                return value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
             case int() if -(2**63) <= value < 2**63:
                 return int(value)
             case float() | Decimal() if math.isfinite(value):

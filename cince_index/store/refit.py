@@ -100,8 +100,9 @@ def _has_deleted(store: Store) -> bool:
 
 def pin_model(store: Store) -> None:
     """Refit only on request from now on, because the model's vectors are leaving the index."""
-    if store.database.closed or store.database.read_only:
-        return
+    store.is_pinned = True
+    if store.database.closed or store.database.read_only or store.database.is_held_by_this_thread():
+        return  # In the last case, the next write stores the pin.
     with store.tables() as tables:
         is_pinned = tables.setting("fitted_on") is None
     if not is_pinned:

@@ -14,7 +14,7 @@ from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import default_weights
 from cince_index.store.cache.cache import LONGEST_TAIL, Cache
-from cince_index.store.cache.merging import Merger, Stock
+from cince_index.store.cache.merging import Layout, Merger
 from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.database import FILE, Database
 from cince_index.store.filters.conditions import Condition
@@ -49,8 +49,9 @@ class Store:
     def __init__(self, database: Database, last_seen: SeenModel) -> None:
         self.database = database
         self.cache = Cache(database.folder)
-        self.merger = Merger(self.cache.shelf)
+        self.merger = Merger(self.cache.files)
         self._selections = SelectionMemory()
+        self.is_pinned = False  # Whether the model has left through this object.
         self.last_seen = last_seen  # One attribute, so that threads replace both at once.
 
     @classmethod
@@ -82,8 +83,11 @@ class Store:
         return cls(Database(Path(path).absolute()), SeenModel(model, version))
 
     def close(self) -> None:
-        self.database.close()
-        self.merger.wait()
+        try:
+            if self.database.folder:  # Otherwise a short-lived writer would never finish a large merge.
+                self.merger.wait()
+        finally:
+            self.database.close()
         self.cache.forget()
 
     @contextmanager
@@ -100,17 +104,19 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Tables]:
         """Write in one transaction. The cache is ready for its records before any search can see them."""
-        with self.tables(write=True) as tables:
+        with self._keeping_model_on_error(), self.tables(write=True) as tables:
             tables.migrate()
+            if self.is_pinned and tables.setting("fitted_on") is not None:
+                tables.set(fitted_on=None)
             before = tables.last_write()
             yield tables
             after = tables.last_write()
             is_new_log = not tables.knows_write(before.number, before.stamp)
             needs_segments = is_new_log or after.next_row > before.next_row
-            has_shelved = needs_segments and self.cache.shelve_new_rows(tables, self.model(tables))
-        if has_shelved or _batches_deleted(after) > _batches_deleted(before):
+            has_new_segment = needs_segments and self.cache.save_new_rows(tables, self.model(tables))
+        if has_new_segment or _batches_deleted(after) > _batches_deleted(before):
             with after_commit():
-                self.merger.merge(self._take_stock)
+                self.merger.merge(self._read_layout)
 
     def selector(self, condition: Condition | None) -> Selector:
         return Selector(self._selections, condition)
@@ -179,14 +185,23 @@ class Store:
         """Remove all that the cache has of other models and histories, and write what it lacks."""
         with self.merger.alone(), self.tables() as tables:
             self.cache.remove_unused(tables, later_ones_too=True)
-            self.cache.shelf.sweep(drafts_older_than=-math.inf)
-            self.cache.shelve_new_rows(tables, self.model(tables))
+            self.cache.files.sweep(drafts_older_than=-math.inf)
+            self.cache.save_new_rows(tables, self.model(tables))
             self.cache.latest = None
 
-    def _take_stock(self) -> Stock:
+    @contextmanager
+    def _keeping_model_on_error(self) -> Iterator[None]:
+        seen = self.last_seen
+        try:
+            yield
+        except BaseException:
+            self.last_seen = seen
+            raise
+
+    def _read_layout(self) -> Layout:
         with self.filtered(None) as (tables, _, live):
             self.cache.remove_unused(tables)
-            return Stock(self.cache.names(tables), live, self.model(tables).fusion)
+            return Layout(self.cache.names(tables), live, self.model(tables).fusion)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy opens the folder for itself."""

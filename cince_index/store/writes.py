@@ -30,10 +30,10 @@ def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = Non
     else:
         encoded = _given_vectors(model, vectors, len(records))
     with store.tables() as tables:
-        is_refitting = refit.refit_is_due(tables, records)
+        is_refitting = not store.is_pinned and refit.refit_is_due(tables, records)
     queries = refit.stand_in_queries(store, model.encoders, records) if is_refitting else None
     with store.writing() as tables:
-        is_refitting = is_refitting and refit.refit_is_due(tables, records)  # Others may have written since.
+        is_refitting = is_refitting and refit.refit_is_due(tables, records)  # It may be pinned by now.
         upsert(store, tables, records, encoded, model.encoders.rules)
         if queries and is_refitting:
             refit.refit(store, tables, store.model(tables).dim, queries)
@@ -45,7 +45,7 @@ def delete(store: Store, ids: Iterable[str] | None, filter: Filter | None) -> in
     with _chosen(store, ids, filter, "delete") as (filtered, rows):
         if filtered.condition:
             for batch in _batches(rows):
-                filtered.records(batch)  # Damage must not delete a record that the filter spares.
+                filtered.records(batch)  # Damage must not delete a record that the filter extra_depth.
         return filtered.tables.delete(rows)
 
 

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from store.kit import Words, ids, notes, plain_index, segment_files
+from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 
 from cince_index import Index
 from cince_index.store.cache.merging import due_run
 from cince_index.store.cache.segment import Segment
-from cince_index.store.cache.shelf import Name, Shelf
+from cince_index.store.cache.segment_files import SegmentFiles, SegmentName
 from cince_index.store.database import Database
 
 
@@ -32,7 +32,7 @@ def sizes_of_files(folder):
 )
 def test_a_segment_is_merged_when_the_later_ones_add_a_quarter_or_half_is_deleted(sizes, deleted, merged):
     stops = np.cumsum(sizes).tolist()
-    names = [Name(stop - size, stop, size, 0, 0) for stop, size in zip(stops, sizes, strict=True)]
+    names = [SegmentName(stop - size, stop, size, 0, 0) for stop, size in zip(stops, sizes, strict=True)]
     live = np.arange(sum(sizes)) >= deleted
     assert [name.size for name in due_run(names, live, most=200)] == merged
 
@@ -109,7 +109,7 @@ def test_an_add_that_cannot_build_its_cache_stores_nothing(small_spans, tmp_path
 
 
 @pytest.mark.parametrize(
-    "step", [(Shelf, "sweep"), (Segment, "only"), (Database, "empty_log")], ids=lambda step: step[1]
+    "step", [(SegmentFiles, "sweep"), (Segment, "only"), (Database, "empty_log")], ids=lambda step: step[1]
 )
 def test_a_write_that_is_stored_does_not_raise(small_spans, step, tmp_path, monkeypatch):
     index = Index.build(notes(10), notes(10), path=tmp_path, encoders=[Words()])
@@ -128,3 +128,31 @@ def test_a_refit_that_cannot_purge_keeps_the_model(tmp_path, monkeypatch):
     with pytest.raises(MemoryError):
         index.refit()
     assert index.info().fingerprint == fingerprint
+
+
+@pytest.mark.parametrize("ending", ["index.close()", ""], ids=["closed", "left open"])
+def test_a_short_lived_writer_finishes_a_large_merge(ending, tmp_path):
+    with plain_index(tmp_path) as index:
+        index.add([""] * 7000)
+    run_python(f"index = Index.open(sys.argv[1], [Words()])\nindex.add([''] * 2000)\n{ending}", tmp_path)
+    assert sizes_of_files(tmp_path) == [9000]
+
+
+def test_a_reader_that_is_a_write_behind_removes_no_good_file(small_spans, tmp_path):
+    writer = plain_index(tmp_path)
+    writer.add(notes(60), notes(60))
+    writer.add(notes(4, 60))
+    reader = Index.open(tmp_path, [Words()])
+    with reader._store.tables() as tables:
+        writer.delete(notes(40))
+        reader._store.cache.remove_unused(tables)
+    assert sizes_of_files(tmp_path) == [20, 4]
+
+
+def test_a_refit_that_cannot_build_its_cache_keeps_the_model(small_spans, monkeypatch):
+    with Index.build(notes(10), encoders=[Words()]) as index:
+        fingerprint = index.info().fingerprint
+        monkeypatch.setattr(Segment, "clustered", fail)
+        with pytest.raises(MemoryError):
+            index.refit()
+    assert index.model.fingerprint == fingerprint

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from store.kit import Words, ids, notes
 
-from cince_index import CinceModel, EncoderError, Index, InputError, StorageError
+from cince_index import CinceModel, EncoderError, Index, InputError, StorageError, on_progress
 from cince_index.arrays import unit
 from cince_index.store import refit
 
@@ -57,6 +57,18 @@ def test_vectors_that_left_an_index_still_find_their_records_after_it_has_double
     vectors = index.get_vectors(ids(index))
     index.add(notes(200, 200))
     assert [index.search_by_vector(vector, 1)[0].id for vector in vectors.values()] == list(vectors)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_the_model_can_be_taken_from_inside_a_call(on_disk, tmp_path):
+    index = Index.build(notes(1000), path=tmp_path if on_disk else None, encoders=[Words()])
+    assert index.get_vectors(["unknown"]) == {}
+    assert index.info().refits_itself
+    taken = []
+    with on_progress(lambda stage, *_: "cache" in stage and taken.append(index.model)):
+        index.add(notes(600, 1000))
+    index.add(notes(600, 1600))
+    assert index.info().fingerprint == taken[0].fingerprint
 
 
 def test_a_supplied_model_is_never_replaced_unasked():
@@ -175,6 +187,14 @@ def test_a_build_of_other_records_does_not_join_an_unfinished_one(other, tmp_pat
         Index.build(**other, path=tmp_path, encoders=[Words()])
     assert Index.is_unfinished(tmp_path)
     assert list(Index.open(tmp_path, [Words()])) == stored
+
+
+def test_files_do_not_join_an_unfinished_build_of_texts(tmp_path):
+    stored = interrupt_a_build(tmp_path / "index")
+    (tmp_path / "note.txt").write_text("Something else.")
+    with pytest.raises(StorageError, match="unfinished build that isn't from files"):
+        Index.from_files(tmp_path / "note.txt", tmp_path / "index", [Words()])
+    assert list(Index.open(tmp_path / "index", [Words()])) == stored
 
 
 def test_a_resumed_build_holds_exactly_its_own_records(tmp_path):

@@ -120,7 +120,7 @@ def test_pages_stay_the_same_while_segments_are_merged(approximate):
         for start in range(700, 1000, 50):
             index.add(notes(50, start))
         pages = [ids(index.search("topic3 note5", 20, offset=offset)) for offset in (0, 20)]
-    index._store.merger.merge(index._store._take_stock)
+    index._store.merger.merge(index._store._read_layout)
     index._store.merger.wait()
     pages += [ids(index.search("topic3 note5", 20, offset=offset)) for offset in (40, 60, 80)]
     assert [id for page in pages for id in page] == ids(index.search("topic3 note5", 100))

@@ -32,6 +32,14 @@ def test_count_and_facets_follow_a_filter_and_leave_out_deleted_records(shop):
     assert shop.facets("team", {"open": {"$exists": True}}) == {"orders": 1, "repairs": 1}
 
 
+def test_facets_count_values_that_json_spells_alike_together():
+    index = plain_index()
+    values = [{"a": 1}, '{"a": 1}', "\ud83d\ude00", "😀"]
+    index.add(notes(4), metadatas=[{"k": value} for value in values])
+    assert index.facets("k") == {'{"a": 1}': 2, "😀": 2}
+    assert len(index.search("note", filter={"k": values[2]})) == 2
+
+
 def test_update_merges_keys_and_encodes_nothing(tmp_path):
     encoder = Words()
     long_text = "First sentence here. " * 150 + "The lighthouse breeds alpacas."

@@ -1,7 +1,7 @@
 """Keeps segments in step with the records.
 
-The shelf's segments cover the rows from the first on. The few rows after those, the tail, are on no shelf:
-each process reads them from SQLite.
+Saved segments cover the rows from the first on. The few rows after those, the tail, are in no file: each
+process reads them from SQLite.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ from cince_index.model.model import CinceModel
 from cince_index.parallel import Lock
 from cince_index.progress import report
 from cince_index.store.cache.segment import Segment
-from cince_index.store.cache.shelf import Name, Shelf
+from cince_index.store.cache.segment_files import SegmentFiles, SegmentName
 from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.filters.selection import Selection
 from cince_index.store.tables import ROWS_PER_BATCH, Tables, Write
@@ -34,21 +34,21 @@ class State:
     """Holds the segments of one write. They stay the same until the next write, so that pages do too."""
 
     write: Write
-    shelved: dict[Name, Segment]
+    saved: dict[SegmentName, Segment]
     tail_start: int
     tail: Segment
     _snapshots: WeakKeyDictionary[Selection, Snapshot] = field(default_factory=WeakKeyDictionary)
 
     def snapshot(self, selection: Selection) -> Snapshot:
         if selection not in self._snapshots:
-            segments = [segment for segment in [*self.shelved.values(), self.tail] if len(segment.rows)]
+            segments = [segment for segment in [*self.saved.values(), self.tail] if len(segment.rows)]
             self._snapshots[selection] = Snapshot(segments or [self.tail], selection.mask)
         return self._snapshots[selection]
 
 
 class Cache:
     def __init__(self, index_folder: Path | None) -> None:
-        self.shelf = Shelf(index_folder)
+        self.files = SegmentFiles(index_folder)
         self.latest: State | None = None
         self._updating = Lock()
 
@@ -67,72 +67,75 @@ class Cache:
                 return state
             return self._updated(tables, model, earlier)  # Another thread already sees a later write.
 
-    def shelve_new_rows(self, tables: Tables, model: CinceModel) -> bool:
+    def save_new_rows(self, tables: Tables, model: CinceModel) -> bool:
         """Cut a long tail off, and say if there was one. A writer does this first, so no search has to."""
         first_new = max((name.stop for name in self.names(tables)), default=0)
         if tables.last_write().next_row - first_new <= LONGEST_TAIL:
             return False
-        self._shelved(tables, model, {}, first_new)
+        self._saved_segments(tables, model, {}, first_new)
         return True
 
-    def names(self, tables: Tables) -> list[Name]:
-        """Return the shelf's segments that a search would use, in the order of their rows."""
-        return _cover(tables, self.shelf.names())
+    def names(self, tables: Tables) -> list[SegmentName]:
+        """Return the saved segments that a search would use, in the order of their rows."""
+        return _cover(tables, self.files.names())
 
     def remove_unused(self, tables: Tables, *, later_ones_too: bool = False) -> None:
         """Remove segments that were merged or are stale. Those of later writes may be another's new ones."""
-        all_names = self.shelf.names()
-        unused = all_names.difference(_cover(tables, all_names))
+        all_names = self.files.names()
+        used = _cover(tables, all_names)
+        known = _known(tables, all_names)
+        covered = used[-1].stop if used else 0
         last = tables.last_write().number
-        self.shelf.remove(name for name in unused if later_ones_too or name.write_number <= last)
+        self.files.remove(name for name in known.difference(used) if name.start < covered)
+        self.files.remove(name for name in all_names - known if later_ones_too or name.write_number <= last)
 
     def forget(self) -> None:
         self.latest = None
-        self.shelf.unload()
+        self.files.unload()
 
     def _updated(self, tables: Tables, model: CinceModel, earlier: State | None) -> State:
         if not _is_past(earlier, tables):
             earlier = None
-        shelved = self._shelved(tables, model, earlier.shelved if earlier else {}, start=0)
-        tail_start = max((name.stop for name in shelved), default=0)
+        saved = self._saved_segments(tables, model, earlier.saved if earlier else {}, start=0)
+        tail_start = max((name.stop for name in saved), default=0)
         write = tables.last_write()
         if earlier and earlier.tail_start == tail_start:
             pieces = [earlier.tail, *_pieces(tables, model.fusion, earlier.write.next_row, write.next_row)]
         else:
             pieces = [_empty(model), *_pieces(tables, model.fusion, tail_start, write.next_row)]
         tail = Segment.joined(pieces, write.next_row - tail_start, model.fusion.meaning_width)
-        return State(write, shelved, tail_start, tail)
+        return State(write, saved, tail_start, tail)
 
-    def _shelved(
-        self, tables: Tables, model: CinceModel, at_hand: Mapping[Name, Segment], start: int
-    ) -> dict[Name, Segment]:
-        """Return segments from row `start` up to the tail. Those that the shelf lacks are built."""
+    def _saved_segments(
+        self, tables: Tables, model: CinceModel, loaded: Mapping[SegmentName, Segment], start: int
+    ) -> dict[SegmentName, Segment]:
+        """Return segments from row `start` up to the tail. Those that are missing are built."""
         next_row = tables.last_write().next_row
-        names = _known(tables, self.shelf.names() | at_hand.keys())
+        names = _known(tables, self.files.names() | loaded.keys())
         lost = set()
-        shelved: dict[Name, Segment] = {}
+        saved: dict[SegmentName, Segment] = {}
         while True:
             name = _longest_from(start, names)
             if name:
-                segment = at_hand.get(name) or self.shelf.get(name)
+                segment = loaded.get(name) or self.files.get(name)
                 if not segment:  # A merge may just have replaced it.
                     lost.add(name)
-                    names = _known(tables, self.shelf.names() | names) - lost
+                    names = _known(tables, self.files.names() | names) - lost
                     continue
             elif next_row - start > LONGEST_TAIL:
                 stop = min((other.start for other in names if other.start > start), default=next_row)
                 name, segment = self._build(tables, model, start, min(stop, start + most_rows(model.fusion)))
             else:
-                return shelved
-            shelved[name] = segment
+                return saved
+            saved[name] = segment
             start = name.stop
 
-    def _build(self, tables: Tables, model: CinceModel, start: int, stop: int) -> tuple[Name, Segment]:
+    def _build(self, tables: Tables, model: CinceModel, start: int, stop: int) -> tuple[SegmentName, Segment]:
         pieces = chain([_empty(model)], _pieces(tables, model.fusion, start, stop))
         segment = Segment.joined(pieces, stop - start, model.fusion.meaning_width).clustered()
         write = tables.last_write()
-        name = Name(start, stop, len(segment.rows), write.number, write.stamp)
-        return name, self.shelf.put(name, segment)
+        name = SegmentName(start, stop, len(segment.rows), write.number, write.stamp)
+        return name, self.files.put(name, segment)
 
 
 def most_rows(fusion: Fusion) -> int:
@@ -144,17 +147,17 @@ def _is_past(state: State | None, tables: Tables) -> bool:
     return state is not None and tables.knows_write(state.write.number, state.write.stamp)
 
 
-def _known(tables: Tables, names: set[Name]) -> set[Name]:
+def _known(tables: Tables, names: set[SegmentName]) -> set[SegmentName]:
     """Leave out segments of another model, of a copy's history, or of later or undone writes."""
     return {name for name in names if tables.knows_write(name.write_number, name.write_stamp)}
 
 
-def _longest_from(start: int, names: set[Name]) -> Name | None:
+def _longest_from(start: int, names: set[SegmentName]) -> SegmentName | None:
     starting_here = (name for name in names if name.start == start)
     return max(starting_here, key=lambda name: (name.stop, name.write_number), default=None)
 
 
-def _cover(tables: Tables, names: set[Name]) -> list[Name]:
+def _cover(tables: Tables, names: set[SegmentName]) -> list[SegmentName]:
     """Choose segments that follow each other from the first row on."""
     known = _known(tables, names)
     chosen = []

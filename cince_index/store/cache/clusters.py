@@ -49,19 +49,19 @@ class Clusters:
     Attributes:
         labels: The cluster of each vector.
         probes: The number of clusters to scan.
-        spares: The number of further candidates to take, as the codes rank only roughly.
+        extra_depth: The number of further candidates to take, as the codes rank only roughly.
     """
 
     # Before 1.16, which has no wheel for macOS 14, FAISS can't scan its 4-bit codes under a filter.
     take_a_filter = not faiss.__version__.startswith("1.15.")
 
-    def __init__(self, index: Any, labels: NDArray[np.uint16], probes: int, spares: int) -> None:
+    def __init__(self, index: Any, labels: NDArray[np.uint16], probes: int, extra_depth: int) -> None:
         self._index = index
         self._centroids: Floats = index.quantizer.reconstruct_n(0, index.nlist)
         self._sizes = np.bincount(labels, minlength=index.nlist)
         self.labels = labels
         self.probes = probes
-        self.spares = spares
+        self.extra_depth = extra_depth
 
     @classmethod
     def of(cls, vectors: Floats, *, margin: int = 1) -> Self:
@@ -74,8 +74,8 @@ class Clusters:
         for cluster in range(index.nlist):
             if size := index.invlists.list_size(cluster):
                 labels[faiss.rev_swig_ptr(index.invlists.get_ids(cluster), size)] = cluster
-        probes, spares = _trial(index, labels, vectors, rng)
-        return cls(index, labels, margin * probes, spares)
+        probes, extra_depth = _trial(index, labels, vectors, rng)
+        return cls(index, labels, margin * probes, extra_depth)
 
     @classmethod
     def from_arrays(cls, index: NDArray[np.uint8], labels: NDArray[np.uint16], settings: Ints) -> Self:
@@ -85,7 +85,7 @@ class Clusters:
         return clusters
 
     def to_arrays(self) -> list[np.ndarray]:
-        return [faiss.serialize_index(self._index), self.labels, np.array([self.probes, self.spares])]
+        return [faiss.serialize_index(self._index), self.labels, np.array([self.probes, self.extra_depth])]
 
     def passing(self, mask: Mask) -> Passing:
         sizes = self._sizes - np.bincount(self.labels[~mask], minlength=len(self._sizes))
@@ -93,7 +93,7 @@ class Clusters:
         return Passing(np.packbits(mask, bitorder="little"), sizes, margin)
 
     def search(self, queries: Floats, depth: int, passing: Passing | None) -> tuple[Floats, Ints]:
-        """Return each unit query's `depth` best products by the codes, and their positions, or -1 for none."""
+        """Return each unit query's `depth` best cosines by the codes, and their positions, or -1."""
         queries = _even_width(queries)
         mean_size = len(self.labels) / len(self._sizes)
         probes = max(self.probes, math.ceil(_SCANNED_PER_CANDIDATE * depth / mean_size))
@@ -164,7 +164,7 @@ def _trained(vectors: Floats, rng: np.random.Generator) -> Any:
 def _trial(
     index: Any, labels: NDArray[np.uint16], vectors: Floats, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """Measure the `probes` and the `spares` that find nearly all true neighbours.
+    """Measure the `probes` and the `extra_depth` that find nearly all true neighbours.
 
     A real query lies further from every document than documents do from each other. So does the sum of two.
     """

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cince_index.arrays import Mask
+from cince_index.errors import StorageError
 from cince_index.model.fusion import Fusion
 from cince_index.parallel import Lock
 from cince_index.store.cache.cache import most_rows
 from cince_index.store.cache.segment import Segment
-from cince_index.store.cache.shelf import Name, Shelf
+from cince_index.store.cache.segment_files import SegmentFiles, SegmentName
 from cince_index.store.filters.selection import Selection
 from cince_index.store.forks import fork_guard
 from cince_index.store.locks import LONGEST_WAIT_SECONDS, Busy, file_lock
@@ -23,10 +24,10 @@ _SIZE_RATIO = 4  # A segment is merged with the later ones once they have a quar
 _ABANDONED_AFTER_SECONDS = 600
 
 
-class Stock(NamedTuple):
+class Layout(NamedTuple):
     """Describes the latest state of an index, as far as merging needs it."""
 
-    names: list[Name]
+    names: list[SegmentName]
     live: Selection
     fusion: Fusion
 
@@ -34,21 +35,20 @@ class Stock(NamedTuple):
 class Merger:
     """Merging reads only segments, and needs no transaction. Searches use the old ones until it is done."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, files: SegmentFiles) -> None:
+        self._files = files
         self._merging = Lock()
         self._threads: list[threading.Thread] = []
 
-    def merge(self, take_stock: Callable[[], Stock]) -> None:
-        """Make the quick merges that are due, and start a thread for the others."""
-        if self._merge_all(take_stock, LARGEST_QUICK_MERGE):
-            return
-        # It is no daemon: a program that ends meanwhile waits for it, or large merges would never happen.
-        thread = threading.Thread(
-            target=self._merge_slowly, args=(take_stock,), name="cince-merge", daemon=False
-        )
-        thread.start()
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+    def merge(self, read_layout: Callable[[], Layout]) -> None:
+        """Make the quick merges that are due, and start a thread for the others. Raise `Busy` if one runs."""
+        if self._merge_up_to(LARGEST_QUICK_MERGE, read_layout):
+            # It is no daemon: a program that ends meanwhile waits for it, or large merges would never happen.
+            thread = threading.Thread(
+                target=self._merge_slowly, args=(read_layout,), name="cince-merge", daemon=False
+            )
+            thread.start()
+            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
     def wait(self) -> None:
         for thread in self._threads:
@@ -62,45 +62,46 @@ class Merger:
             raise Busy(refusal)
         with ExitStack() as stack:
             stack.callback(self._merging.release)
-            if self._shelf.folder:
+            if self._files.folder:
                 seconds = LONGEST_WAIT_SECONDS if wait else 0
-                stack.enter_context(file_lock(self._shelf.folder.parent / ".merge.lock", refusal, seconds))
+                stack.enter_context(file_lock(self._files.folder.parent / ".merge.lock", refusal, seconds))
             yield
 
-    def _merge_slowly(self, take_stock: Callable[[], Stock]) -> None:
+    def _merge_slowly(self, read_layout: Callable[[], Layout]) -> None:
         from cince_index.store.cache.clusters import one_thread
 
         with suppress(Exception), one_thread():  # The index was closed, or a later write will try again.
-            self._merge_all(take_stock, np.inf)
+            self._merge_up_to(np.inf, read_layout)
 
-    def _merge_all(self, take_stock: Callable[[], Stock], largest: float) -> bool:
-        """Merge until nothing is due. Return False if a merge of over `largest` rows comes first."""
-        with suppress(Busy), self.alone(wait=False):
-            self._shelf.sweep(_ABANDONED_AFTER_SECONDS)
-            while run := due_run((stock := take_stock()).names, stock.live.mask, most_rows(stock.fusion)):
-                if sum(name.size for name in run) > largest:
-                    return False
+    def _merge_up_to(self, largest: float, read_layout: Callable[[], Layout]) -> bool:
+        """Merge until nothing is due, or until the next merge has over `largest` rows. Say if that is so."""
+        with self.alone(wait=False):
+            self._files.sweep(_ABANDONED_AFTER_SECONDS)
+            while True:
+                layout = read_layout()
+                run = due_run(layout.names, layout.live.mask, most_rows(layout.fusion))
+                if not run or sum(name.size for name in run) > largest:
+                    return bool(run)
                 with fork_guard.holding_forks_back():  # A fork in the middle of a matrix product can hang.
-                    if not self._merge(run, stock):
-                        break
-        return True
+                    self._merge(run, layout)
 
-    def _merge(self, run: list[Name], stock: Stock) -> bool:
-        """Put one segment in the place of several. Return False if one of them has vanished."""
-        segments = [segment for name in run if (segment := self._shelf.get(name))]
+    def _merge(self, run: list[SegmentName], layout: Layout) -> None:
+        """Put one segment in the place of several."""
+        segments = [segment for name in run if (segment := self._files.get(name))]
         if len(segments) < len(run):
-            return False
+            raise StorageError("A segment of the search cache is lost. The next search builds it again.")
         start = run[0].start
         stop = run[-1].stop
-        size = int(np.count_nonzero(stock.live.mask[start:stop]))
-        pieces = (segment.only(stock.live.mask) for segment in segments)
-        merged = Segment.joined(pieces, size, stock.fusion.meaning_width).clustered()
-        self._shelf.put(Name(start, stop, size, stock.live.write.number, stock.live.write.stamp), merged)
-        self._shelf.remove(run)
-        return True
+        size = int(np.count_nonzero(layout.live.mask[start:stop]))
+        pieces = (segment.only(layout.live.mask) for segment in segments)
+        merged = Segment.joined(pieces, size, layout.fusion.meaning_width).clustered()
+        self._files.put(
+            SegmentName(start, stop, size, layout.live.write.number, layout.live.write.stamp), merged
+        )
+        self._files.remove(run)
 
 
-def due_run(names: list[Name], live: Mask, most: int) -> list[Name]:
+def due_run(names: list[SegmentName], live: Mask, most: int) -> list[SegmentName]:
     """Return the first segments that should become one, of at most `most` rows; or none."""
     sizes = [np.count_nonzero(live[name.start : name.stop]) for name in names]
     for first, name in enumerate(names):

@@ -45,7 +45,7 @@ class Neighbours:
         if not self._clusters:
             return depth
         margin = self._passing.margin if self._passing else 1
-        return depth + round(margin * self._clusters.spares)
+        return max(depth, depth // 2 + round(margin * self._clusters.extra_depth))
 
     def search(self, queries: Floats, depth: int) -> list[Found]:
         """Return about the `depth` nearest for each query. Their products may be rough."""

@@ -14,7 +14,7 @@ Quarters = NDArray[np.uint8]
 
 
 class Postings(NamedTuple):
-    """The postings of the term `hashes[i]` run from `edges[i]` to before `edges[i + 1]`."""
+    """The postings of the term `hashes[i]` run from `edges[i]` to before `edges[i + 1]`, sorted."""
 
     lengths: Floats  # Each text's number of terms.
     hashes: Terms  # Sorted.
@@ -26,7 +26,7 @@ class Postings(NamedTuple):
     def of(cls, texts: Sequence[Terms]) -> Self:
         positions, terms = flatten(texts)
         lengths = np.bincount(positions, term_counts(terms), len(texts)).astype(np.float32)
-        order = np.argsort(terms)
+        order = np.argsort(term_hashes(terms), kind="stable")
         terms = terms[order]
         hashes, starts = np.unique(term_hashes(terms), return_index=True)
         edges = np.append(starts, len(terms))

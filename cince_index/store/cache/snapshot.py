@@ -25,8 +25,9 @@ class Occurrences(NamedTuple):
 
 
 class Snapshot:
-    """Shows the `visible` rows of some segments. It tells nothing of any other row, not even by a count.
+    """Shows the `visible` rows of some segments. It returns and counts no other row.
 
+    Only `nearest_rows` and `rows_of_nearest_parts` depend on the others, which helped to shape the clusters.
     A snapshot never changes, so any number of threads can search it while others write.
     """
 

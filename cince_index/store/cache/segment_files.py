@@ -14,11 +14,11 @@ from cince_index.store.cache.segment import Segment
 
 FOLDER = "faiss-cache"
 
-_LAYOUT = 2  # It is in each file's name, so that no release reads a file of another layout.
-_FILE_NAME = re.compile(rf"(\d+)-(\d+)-(\d+)-(\d+)-(\d+)\.{_LAYOUT}\.segment")
+_VERSION = 2  # It is in each file's name, so that no release reads a file of another layout.
+_FILE_NAME = re.compile(rf"(\d+)-(\d+)-(\d+)-(\d+)-(\d+)\.{_VERSION}\.segment")
 
 
-class Name(NamedTuple):
+class SegmentName(NamedTuple):
     """Says that a segment has the `size` rows from `start` to before `stop` that were live at some write."""
 
     start: int
@@ -28,18 +28,20 @@ class Name(NamedTuple):
     write_stamp: int
 
 
-class Shelf:
+class SegmentFiles:
     """Threads and processes share it without a lock. Any segment may vanish, which only costs time."""
 
     def __init__(self, index_folder: Path | None) -> None:
         self.folder = index_folder / FOLDER if index_folder else None
-        self._loaded: dict[Name, Segment] = {}
+        self._loaded: dict[SegmentName, Segment] = {}
 
-    def names(self) -> set[Name]:
+    def names(self) -> set[SegmentName]:
         matches = map(_FILE_NAME.fullmatch, self._file_names())
-        return {Name(*map(int, match.groups())) for match in matches if match} | set(self._loaded.copy())
+        return {SegmentName(*map(int, match.groups())) for match in matches if match} | set(
+            self._loaded.copy()
+        )
 
-    def get(self, name: Name) -> Segment | None:
+    def get(self, name: SegmentName) -> Segment | None:
         """Return a segment, or None if it has vanished or is damaged."""
         segment = self._loaded.get(name)
         if segment or not self.folder:
@@ -50,7 +52,7 @@ class Shelf:
             self.remove([name])
             return None
 
-    def put(self, name: Name, segment: Segment) -> Segment:
+    def put(self, name: SegmentName, segment: Segment) -> Segment:
         """Return the segment as it is kept. A large file is mapped, and not held in memory."""
         if self.folder:
             path = _path(self.folder, name)
@@ -61,7 +63,7 @@ class Shelf:
         self._loaded[name] = segment
         return segment
 
-    def remove(self, names: Iterable[Name]) -> None:
+    def remove(self, names: Iterable[SegmentName]) -> None:
         for name in names:
             self._loaded.pop(name, None)
             if self.folder:
@@ -89,5 +91,5 @@ class Shelf:
             return []
 
 
-def _path(folder: Path, name: Name) -> Path:
-    return folder / f"{'-'.join(map(str, name))}.{_LAYOUT}.segment"
+def _path(folder: Path, name: SegmentName) -> Path:
+    return folder / f"{'-'.join(map(str, name))}.{_VERSION}.segment"
