@@ -46,15 +46,18 @@ def search_until(stop, index, seed, seconds):
         seconds.append(timer.seconds)
 
 
-def add_until(stop, index, minutes, seconds):
+def add_until(stop, index, seconds):
+    """Add records one at a time, or all that are due if the last add took too long."""
+    texts = synthetic_texts(10**9, DOCUMENT_WORDS, seed=2)
     started = time.monotonic()
-    count = round(2 * 60 * minutes * ADDS_PER_SECOND)  # More than it has time for.
-    for number, text in enumerate(synthetic_texts(count, DOCUMENT_WORDS, seed=2)):
-        if stop.wait(started + number / ADDS_PER_SECOND - time.monotonic()):
-            return
+    added = 0
+    while not stop.wait(started + (added + 1) / ADDS_PER_SECOND - time.monotonic()):
+        due = range(added, max(int((time.monotonic() - started) * ADDS_PER_SECOND), added + 1))
+        batch = [next(texts) for _ in due]
         with Timer() as timer:
-            index.add([text], metadatas=[{"group": number % GROUPS}])
+            index.add(batch, metadatas=[{"group": number % GROUPS} for number in due])
         seconds.append(timer.seconds)
+        added += len(due)
 
 
 def take_all(seconds):
@@ -74,7 +77,7 @@ def stalls(folder, minutes):
             *["Slowest add", "Anonymous, MB", "Mapped", "Disk"],
         )
         tasks = [pool.submit(search_until, stop, index, 10 + at, search_seconds) for at in range(SEARCHERS)]
-        tasks.append(pool.submit(add_until, stop, index, minutes, add_seconds))
+        tasks.append(pool.submit(add_until, stop, index, add_seconds))
         try:
             for minute in range(1, minutes + 1):
                 time.sleep(60)

@@ -71,16 +71,11 @@ def distinct(terms: Terms) -> Terms:
 
 def flatten(texts: Sequence[Terms]) -> tuple[Ints, Terms]:
     """Join several texts' distinct terms. Return the position of the text that has each, and the terms."""
-    owners, mentions = flatten_mentions(texts)
-    is_first = mentions.astype(np.uint8) > 0
-    return owners[is_first], mentions[is_first]
-
-
-def flatten_mentions(texts: Sequence[Terms]) -> tuple[Ints, Terms]:
-    """Do as `flatten` does, but keep every mention."""
     sizes = np.array([len(terms) for terms in texts], dtype=np.int64)
     owners = np.repeat(np.arange(len(texts)), sizes)
-    return owners, np.concatenate([NO_TERMS, *texts])
+    mentions = np.concatenate([NO_TERMS, *texts])
+    is_first = mentions.astype(np.uint8) > 0
+    return owners[is_first], mentions[is_first]
 
 
 def term_hashes(terms: Terms) -> Terms:

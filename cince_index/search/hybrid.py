@@ -81,7 +81,7 @@ class HybridScorer(Scorer):
         if len(self.hashes) < 2 or not self.proximity_weight:
             return NO_SCORES
         rows = self._leading_rows(first_pass)
-        pairs = close_pairs(self.hashes, self.reader.tables.terms(rows.tolist()))
+        pairs = close_pairs(self.hashes, self.pool.vectors(rows))
         records = pairs[:, 0]
         terms = pairs[:, 1:]
         scores = self._idf_shares[terms].min(axis=1)
@@ -89,11 +89,11 @@ class HybridScorer(Scorer):
         return TermScores(terms.ravel(), np.repeat(rows[records], 2), np.repeat(scores / 2, 2))
 
     def _leading_rows(self, first_pass: Similarities) -> Ints:
-        """Return the best rows that have a keyword. Rows that tie are all in, or all out."""
+        """Return the best rows that have a keyword, sorted. Rows that tie are all in, or all out."""
         best = top_positions(first_pass, _PROXIMITY_RECORDS + 1)
         if len(best) > _PROXIMITY_RECORDS:
             best = best[first_pass[best] > first_pass[best[-1]]]
-        rows = self.first_candidates.rows[best]
+        rows = self.first_candidates.rows[np.sort(best)]
         return np.asarray(rows[self._bm25.at(rows) > 0])
 
     def _feedback_from(self, matches: Similarities) -> tuple[Floats, float]:

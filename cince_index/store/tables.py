@@ -13,7 +13,6 @@ import xxhash
 from cince_index.arrays import Ints
 from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.errors import StorageError
-from cince_index.keywords.terms import Terms
 from cince_index.store import cells, checksums, schema
 from cince_index.store.database import Database
 from cince_index.store.filters.fields import Fields, field_entries
@@ -198,10 +197,6 @@ class Tables:
         with self.decoding():
             return cells.encoded_of(self._select(columns, rows))
 
-    def terms(self, rows: Iterable[int]) -> list[Terms]:
-        with self.decoding():
-            return [np.frombuffer(terms, "<u8") for (terms,) in self._select(("terms",), rows)]
-
     def known_views(self, texts: Iterable[str]) -> dict[str, TextViews]:
         """Return the views of each of the texts that some record has."""
         query = "SELECT row FROM records WHERE digest = ? AND text = ? LIMIT 1"
@@ -244,6 +239,8 @@ class Tables:
     def _remove(self, rows: Iterable[int]) -> list[int]:
         # DELETE ... RETURNING would need SQLite 3.35, and RHEL 9 and Debian 11 have 3.34.
         removed = list(rows)
+        if not removed:
+            return []
         with self.decoding():
             metadatas = [json.loads(metadata) for (metadata,) in self._select(("metadata",), removed)]
         self._run(f"DELETE FROM records WHERE row IN {_LISTED}", (json.dumps(removed),))

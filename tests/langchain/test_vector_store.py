@@ -154,6 +154,8 @@ async def test_without_embeddings_the_store_fits_its_own_model_and_keeps_up(arti
         early = store.embeddings
         vector = early.embed_query("noisy brakes")
         store.add_documents(documents[2:])
+        assert store.embeddings is early
+        store.index.refit()
         assert early.embed_query("noisy brakes") == vector != store.embeddings.embed_query("noisy brakes")
     with CinceVectorStore(path=tmp_path) as store:
         by_vector = store.similarity_search_by_vector(store.embeddings.embed_query("noisy brakes"))

@@ -63,14 +63,19 @@ class Cache:
                 return latest
             if latest is earlier or _is_past(latest, tables):
                 self.latest = state = self._updated(tables, model, latest)
-                self.remove_unused(tables)
+                if not latest or latest.saved.keys() != state.saved.keys():
+                    self.remove_unused(tables)
                 return state
             return self._updated(tables, model, earlier)  # Another thread already sees a later write.
 
     def save_new_rows(self, tables: Tables, model: CinceModel) -> bool:
         """Cut a long tail off, and say if there was one. A writer does this first, so no search has to."""
+        write = tables.last_write()
+        latest = self.latest
+        if latest and write.next_row - latest.tail_start <= LONGEST_TAIL and _is_past(latest, tables):
+            return False  # This spares most writes a look into the folder.
         first_new = max((name.stop for name in self.names(tables)), default=0)
-        if tables.last_write().next_row - first_new <= LONGEST_TAIL:
+        if write.next_row - first_new <= LONGEST_TAIL:
             return False
         self._saved_segments(tables, model, {}, first_new)
         return True

@@ -12,6 +12,7 @@ from cince_index.arrays import Floats, Ints, Mask
 from cince_index.encoders.encoded import Encoded
 from cince_index.model.fusion import Fusion
 from cince_index.store.cache.array_file import read_arrays, write_arrays
+from cince_index.store.cache.mentions import Mentions
 from cince_index.store.cache.neighbours import Neighbours, clustered
 from cince_index.store.cache.part_meanings import PartMeanings
 from cince_index.store.cache.postings import Postings
@@ -34,6 +35,7 @@ class Segment:
     sketches: Sketches
     parts: PartMeanings
     postings: Postings
+    mentions: Mentions
     clusters: "Clusters | None" = None
     part_clusters: "Clusters | None" = None
 
@@ -43,9 +45,8 @@ class Segment:
         sketches = Sketches.of(
             fusion.with_document_sketches(meanings, encoded), meanings, fusion.filler_width
         )
-        return cls(
-            rows, meanings, sketches, PartMeanings.of(encoded.parts, fusion), Postings.of(encoded.terms)
-        )
+        parts = PartMeanings.of(encoded.parts, fusion)
+        return cls(rows, meanings, sketches, parts, Postings.of(encoded.terms), Mentions.of(encoded.terms))
 
     @classmethod
     def joined(cls, pieces: Iterable[Self], most_rows: int, meaning_width: int) -> Self:
@@ -56,14 +57,15 @@ class Segment:
         for piece in pieces:
             meanings[count : count + len(piece.rows)] = piece.meanings
             count += len(piece.rows)
-            rests.append((piece.rows, piece.sketches, piece.parts, piece.postings))
-        rows, sketches, parts, postings = zip(*rests, strict=True)
+            rests.append((piece.rows, piece.sketches, piece.parts, piece.postings, piece.mentions))
+        rows, sketches, parts, postings, mentions = zip(*rests, strict=True)
         return cls(
             np.concatenate(rows),
             meanings[:count],
             Sketches.joined(sketches),
             PartMeanings.joined(parts),
             Postings.joined(postings),
+            Mentions.joined(mentions),
         )
 
     def only(self, live: Mask) -> Self:
@@ -71,7 +73,12 @@ class Segment:
         kept = self.flags(live)
         if kept.all():
             return self
-        rests = self.sketches.only(kept), self.parts.only(kept), self.postings.only(kept)
+        rests = (
+            self.sketches.only(kept),
+            self.parts.only(kept),
+            self.postings.only(kept),
+            self.mentions.only(kept),
+        )
         return type(self)(self.rows[kept], self.meanings[kept], *rests)
 
     def clustered(self) -> Self:
@@ -106,7 +113,14 @@ class Segment:
         return Neighbours(self.parts.meanings, rows_at, self.part_clusters, part_mask)
 
     def write(self, path: Path) -> None:
-        arrays: list[Any] = [self.rows, self.meanings, *self.sketches, *self.parts, *self.postings]
+        arrays: list[Any] = [
+            self.rows,
+            self.meanings,
+            *self.sketches,
+            *self.parts,
+            *self.postings,
+            *self.mentions,
+        ]
         for clusters in (self.clusters, self.part_clusters):
             arrays += clusters.to_arrays() if clusters else _NO_CLUSTERS
         write_arrays(path, arrays)
@@ -121,6 +135,7 @@ class Segment:
             sketches=Sketches(*islice(arrays, len(Sketches._fields))),
             parts=PartMeanings(*islice(arrays, len(PartMeanings._fields))),
             postings=Postings(*islice(arrays, len(Postings._fields))),
+            mentions=Mentions(*islice(arrays, len(Mentions._fields))),
             clusters=_read_clusters(arrays),
             part_clusters=_read_clusters(arrays),
         )

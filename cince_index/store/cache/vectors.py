@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cince_index.arrays import Floats, Ints, chosen_row_dots
+from cince_index.store.cache.mentions import ShortHashes
 from cince_index.store.cache.part_meanings import BestParts
 from cince_index.store.cache.segment import Segment
 
@@ -40,6 +41,12 @@ class RowVectors:
             meaning_dots = chosen_row_dots(segment.meanings, positions, vector[: segment.meanings.shape[1]])
             dots.append(segment.sketches.dots(positions, meaning_dots, vector))
         return np.concatenate(dots)
+
+    def mentions(self) -> tuple[Ints, ShortHashes]:
+        """Return the rows' terms in their order, each with the position of its row."""
+        by_segment = [segment.mentions.at(positions) for segment, positions in self._chosen]
+        sizes, hashes = map(np.concatenate, zip(*by_segment, strict=True))
+        return np.repeat(np.arange(len(sizes)), sizes), hashes
 
     def best_parts(self, meaning: Floats) -> BestParts | None:
         """Compare a meaning with the rows' parts, or return None if it is plain that they have none."""
