@@ -12,7 +12,7 @@ from cince_index.keywords.terms import Terms
 from cince_index.model import general
 from cince_index.store.cache.snapshot import Snapshot
 
-_ENOUGH_RECORDS = 100  # Fewer say little about how rare a word is, so general English makes up the rest.
+_ENOUGH_RECORDS = 20  # Fewer say little about how rare a word is, so general English makes up the rest.
 
 Scores = NDArray[np.float64]
 

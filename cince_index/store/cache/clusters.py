@@ -64,7 +64,7 @@ class Clusters:
         self.extra_depth = extra_depth
 
     @classmethod
-    def of(cls, vectors: Floats, *, margin: int = 1) -> Self:
+    def of(cls, vectors: Floats, *, margin: float) -> Self:
         """Index some vectors. A search will scan `margin` times the clusters that the trial needed."""
         rng = np.random.default_rng(0)
         index = _trained(vectors, rng)
@@ -75,7 +75,7 @@ class Clusters:
             if size := index.invlists.list_size(cluster):
                 labels[faiss.rev_swig_ptr(index.invlists.get_ids(cluster), size)] = cluster
         probes, extra_depth = _trial(index, labels, vectors, rng)
-        return cls(index, labels, margin * probes, extra_depth)
+        return cls(index, labels, round(margin * probes), extra_depth)
 
     @classmethod
     def from_arrays(cls, index: NDArray[np.uint8], labels: NDArray[np.uint16], settings: Ints) -> Self:

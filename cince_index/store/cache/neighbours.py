@@ -11,12 +11,13 @@ if TYPE_CHECKING:  # FAISS is loaded with the first large segment, not with the 
     from cince_index.store.cache.clusters import Clusters
 
 FEWEST_TO_CLUSTER = 4096  # vectors. Comparing fewer one by one is about as quick.
+MARGIN = 1.5  # times the clusters that a trial needed. Real queries are harder than the trial's.
 _NARROWEST_TO_CLUSTER = 16  # Narrower vectors have too few different codes.
 
 Found = tuple[Floats, Ints]  # The products of some vectors with a query, and their rows.
 
 
-def clustered(vectors: Floats, *, margin: int = 1) -> "Clusters | None":
+def clustered(vectors: Floats, *, margin: float = MARGIN) -> "Clusters | None":
     """Return the vectors' clusters, if they are worth having."""
     if len(vectors) < FEWEST_TO_CLUSTER or vectors.shape[1] < _NARROWEST_TO_CLUSTER:
         return None

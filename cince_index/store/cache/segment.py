@@ -13,7 +13,7 @@ from cince_index.encoders.encoded import Encoded
 from cince_index.model.fusion import Fusion
 from cince_index.store.cache.array_file import read_arrays, write_arrays
 from cince_index.store.cache.mentions import Mentions
-from cince_index.store.cache.neighbours import Neighbours, clustered
+from cince_index.store.cache.neighbours import MARGIN, Neighbours, clustered
 from cince_index.store.cache.part_meanings import PartMeanings
 from cince_index.store.cache.postings import Postings
 from cince_index.store.cache.sketches import Sketches
@@ -82,7 +82,7 @@ class Segment:
         return type(self)(self.rows[kept], self.meanings[kept], *rests)
 
     def clustered(self) -> Self:
-        margin = _MARGIN_FOR_KEYWORDS if len(self.postings.hashes) else 1
+        margin = _MARGIN_FOR_KEYWORDS if len(self.postings.hashes) else MARGIN
         return replace(
             self,
             clusters=clustered(self.meanings, margin=margin),

@@ -59,9 +59,11 @@ class Sketches(NamedTuple):
             dots += chosen_row_dots(self.fillers, positions, filler)
         if len(self.values):
             cells, sizes = self._cells(positions)
-            products = self.values[cells] * vector.take(self.columns[cells])
-            has_cells = sizes > 0
-            dots[has_cells] += np.add.reduceat(products, edges_of(sizes)[:-1][has_cells])
+            weights = vector.take(self.columns[cells])
+            shared = np.flatnonzero(weights != 0)  # A query has few columns, so these are few.
+            values = self.values[shared if isinstance(cells, slice) else cells[shared]]
+            owners = np.cumsum(sizes).searchsorted(shared, side="right")
+            dots += np.bincount(owners, values * weights[shared], len(positions))
         return dots
 
     def vectors(self, positions: Ints, meanings: Floats, dim: int) -> Floats:
