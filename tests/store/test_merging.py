@@ -2,13 +2,17 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 
 import numpy as np
 import pytest
 from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 
 from cince_index import Index
+from cince_index.keywords.terms import terms
+from cince_index.store.cache import postings
 from cince_index.store.cache.merging import due_run
+from cince_index.store.cache.postings import Postings
 from cince_index.store.cache.segment import Segment
 from cince_index.store.cache.segment_files import SegmentFiles, SegmentName
 from cince_index.store.database import Database
@@ -156,3 +160,12 @@ def test_a_refit_that_cannot_build_its_cache_keeps_the_model(small_spans, monkey
         with pytest.raises(MemoryError):
             index.refit()
     assert index.model.fingerprint == fingerprint
+
+
+def test_joined_postings_equal_those_of_the_kept_texts(monkeypatch):
+    monkeypatch.setattr(postings, "_POSTINGS_PER_STEP", 7)
+    texts = [terms(f"{text} common") for text in notes(40)]
+    kept = np.arange(30) % 3 > 0
+    pieces = [Postings.of(texts[:30]).only(kept), Postings.of([]), Postings.of(texts[30:])]
+    expected = Postings.of([*compress(texts[:30], kept), *texts[30:]])
+    assert [array.tolist() for array in Postings.joined(pieces)] == [array.tolist() for array in expected]

@@ -1,6 +1,7 @@
 """Keeps an inverted index: for each term, the texts that have it, and how often."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from cince_index.keywords.terms import Terms, flatten, term_counts, term_hashes
 
 Positions = NDArray[np.uint32]
 Quarters = NDArray[np.uint8]
+
+_POSTINGS_PER_STEP = 100_000
 
 
 class Postings(NamedTuple):
@@ -35,23 +38,29 @@ class Postings(NamedTuple):
     @classmethod
     def joined(cls, pieces: Sequence[Self]) -> Self:
         """Put the texts one after another. Each piece's postings of a term move as one run."""
-        lengths, hashes, edges, positions, counts = zip(*pieces, strict=True)
-        firsts = edges_of([len(piece) for piece in lengths]).astype(np.uint32)
-        new_positions = np.concatenate(
-            [piece + first for piece, first in zip(positions, firsts, strict=False)]
-        )
-        run_hashes = np.concatenate(hashes)
-        run_sizes = np.concatenate([np.diff(piece) for piece in edges])
-        runs = np.argsort(run_hashes, kind="stable")
-        order = joined_ranges(edges_of(run_sizes)[runs], run_sizes[runs])
-        new_hashes, first_runs = np.unique(run_hashes[runs], return_index=True)
-        new_edges = edges_of(run_sizes[runs])[np.append(first_runs, len(runs))]
+        firsts = edges_of([len(piece.lengths) for piece in pieces]).astype(np.uint32)
+        positions = np.concatenate([piece.positions + firsts[at] for at, piece in enumerate(pieces)])
+        counts = np.concatenate([piece.counts for piece in pieces])
+        run_hashes = np.concatenate([piece.hashes for piece in pieces])
+        run_sizes = np.concatenate([np.diff(piece.edges) for piece in pieces])
+
+        order = np.argsort(run_hashes, kind="stable")
+        starts = edges_of(run_sizes)[order]
+        sizes = run_sizes[order]
+        run_edges = edges_of(sizes)
+        new_positions = np.empty_like(positions)
+        new_counts = np.empty_like(counts)
+        # NumPy keeps other threads waiting while it lists ranges, so that is done in short steps.
+        steps = run_edges.searchsorted(np.arange(0, len(positions), _POSTINGS_PER_STEP)).tolist()
+        for first, stop in pairwise([*steps, len(order)]):
+            sources = joined_ranges(starts[first:stop], sizes[first:stop])
+            new_positions[run_edges[first] : run_edges[stop]] = positions[sources]
+            new_counts[run_edges[first] : run_edges[stop]] = counts[sources]
+
+        hashes, first_runs = np.unique(run_hashes[order], return_index=True)
+        edges = run_edges[np.append(first_runs, len(order))]
         return cls(
-            np.concatenate(lengths),
-            new_hashes,
-            new_edges,
-            new_positions[order],
-            np.concatenate(counts)[order],
+            np.concatenate([piece.lengths for piece in pieces]), hashes, edges, new_positions, new_counts
         )
 
     def only(self, kept: Mask) -> Self:

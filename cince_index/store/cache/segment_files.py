@@ -34,12 +34,12 @@ class SegmentFiles:
     def __init__(self, index_folder: Path | None) -> None:
         self.folder = index_folder / FOLDER if index_folder else None
         self._loaded: dict[SegmentName, Segment] = {}
+        self._arriving: set[SegmentName] = set()
 
     def names(self) -> set[SegmentName]:
         matches = map(_FILE_NAME.fullmatch, self._file_names())
-        return {SegmentName(*map(int, match.groups())) for match in matches if match} | set(
-            self._loaded.copy()
-        )
+        in_files = {SegmentName(*map(int, match.groups())) for match in matches if match}
+        return (in_files - self._arriving) | set(self._loaded.copy())
 
     def get(self, name: SegmentName) -> Segment | None:
         """Return a segment, or None if it has vanished or is damaged."""
@@ -54,13 +54,20 @@ class SegmentFiles:
 
     def put(self, name: SegmentName, segment: Segment) -> Segment:
         """Return the segment as it is kept. A large file is mapped, and not held in memory."""
-        if self.folder:
-            path = _path(self.folder, name)
-            with suppress(OSError), staged(path) as draft:  # A folder that can't be written only costs time.
-                segment.write(draft)
-            with suppress(OSError):
-                segment = Segment.read(path)
-        self._loaded[name] = segment
+        self._arriving.add(name)  # Or a search would find the file, and stop to check it.
+        try:
+            if self.folder:
+                path = _path(self.folder, name)
+                with (
+                    suppress(OSError),
+                    staged(path) as draft,
+                ):  # A folder that can't be written only costs time.
+                    segment.write(draft)
+                with suppress(OSError):
+                    segment = Segment.read(path)
+            self._loaded[name] = segment
+        finally:
+            self._arriving.discard(name)
         return segment
 
     def remove(self, names: Iterable[SegmentName]) -> None:
