@@ -39,6 +39,7 @@ TEXTS_PER_BATCH = 10_000
 
 GROUPS = 100  # So a filter on one group passes 1% of the records.
 TIMED_ADDS = 100
+WARM_UP_QUERIES = 1000
 TURNS = 6
 QUERIES_PER_TURN = 100
 RECALL_QUERIES = 100
@@ -116,6 +117,8 @@ def search(folders, encoders):
     queries = list(synthetic_texts(TURNS * QUERIES_PER_TURN, QUERY_WORDS, seed=3))
     turns = [queries[turn::TURNS] for turn in range(TURNS)]
     indexes = [open_timed(folder, encoders) for folder in folders]
+    for index in indexes:  # The first use of each page of a mapped file is slow, at any size.
+        index.search_many(synthetic_texts(WARM_UP_QUERIES, QUERY_WORDS, seed=4), vector_only=True)
     by_index = [searches(index, queries) for index in indexes]
     times = {
         kind: race({at: kinds[kind] for at, kinds in enumerate(by_index)}, turns) for kind in by_index[0]
