@@ -31,6 +31,8 @@ def test_html_gives_the_text_that_a_reader_sees(read_file):
         ),
         ("<p hidden=until-found>Folded</p>", "Folded"),
         ("<div><nav><a>Start</a></div><p>Kept", "Kept"),
+        ("<body hidden><nav><a>Up</a><p>All the rest", "Up\n\nAll the rest"),
+        ("<div><header>Pro plan</header><math><msup><mn>10</mn><mn>3</mn></msup></math>", "Pro plan\n\n10^3"),
         ("<nav><h1>Fees</h1><p>None", "Fees\n\nNone"),
         ("<article>Text<footer>By us</footer></article>", "Text\n\nBy us"),
         ("5<sup>4</sup> on the 2<sup>nd</sup><sup>[7]</sup> in H<sub>2</sub>O", "5^4 on the 2nd[7] in H2O"),
@@ -43,7 +45,7 @@ def test_html_gives_the_text_that_a_reader_sees(read_file):
             "Day | Hours |  | Who\nMon | 9 |  | Cook\nMon | 14 | 18",
         ),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_html_keeps_the_content_and_nothing_else(read_texts, html, text):
     assert read_texts("a.html", html) == [text]
@@ -94,10 +96,12 @@ def test_code_stays_whole_where_it_fits_and_its_comments_are_no_headings(read_fi
             "Use List<String> in a <title> or <b>not</b>\\.\n\n<your-name>",
             ["Use List<String> in a <title> or not.\n\n<your-name>"],
         ),
+        ("Put a <nav> in <source>.\n\n<footer>\n\nStill here.", ["Put a <nav> in <source>.\n\nStill here."]),
+        ("2*3*4 in __init__[^1]\n\n[^1]: Really", ["2*3*4 in __init__[^1]\n\n[^1]: Really"]),
         ("<details><summary>More</summary>\n\n- one\n- two\n\n</details>", ["More\n\n- one\n- two"]),
         ("---\nJust rules\n\n---\nand text", ["Just rules\n\nand text"]),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_markdown_is_read_as_it_is_shown(read_texts, markdown, texts):
     assert read_texts("a.md", markdown) == texts
@@ -124,8 +128,8 @@ def test_malformed_front_matter_is_kept_as_text(read_texts, notes):
 
 def test_mdx_is_read_without_its_code(read_texts):
     mdx = "import Tabs from '@theme/Tabs';\n\n# Setup\n\n"
-    mdx += "<Tabs>\n    <Tab label='a'>\n\n    Run *it*.\n\n</Tab></Tabs>"
-    assert read_texts("a.mdx", mdx) == ["Setup\n\nRun it."]
+    mdx += "<Tabs>\n    <Tab label='a'>\n\n    Run it.\n\n</Tab></Tabs>\n\n<Select />\n\nDone."
+    assert read_texts("a.mdx", mdx) == ["Setup\n\nRun it.\n\nDone."]
 
 
 def test_a_notebook_s_passages_name_their_cell(read_file, notes):

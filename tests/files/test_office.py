@@ -102,6 +102,12 @@ def test_a_stamp_in_the_margin_is_no_heading_and_an_unknown_glyph_is_named(read_
     assert "on page 1 can't be read" in notes[0]
 
 
+def test_numbers_in_the_margins_stay_unless_they_count_the_pages(read_texts, tmp_path):
+    pages = [at(50, 770, f"Order {900 + n}") + at(50, 500, "Thanks.") + at(50, 30, n) for n in (1, 2, 3)]
+    write_pdf(tmp_path / "a.pdf", [*pages, at(50, 500, "Your code:") + at(50, 30, 8150)])
+    assert read_texts("a.pdf") == [*(f"Order {900 + n}\n\nThanks." for n in (1, 2, 3)), "Your code:\n\n8150"]
+
+
 def test_a_form_s_value_stands_after_its_label(read_texts, tmp_path):
     box = RectangleObject([120, 595, 300, 612])
     field = names(Type="/Annot", Subtype="/Widget", FT="/Tx", V=TextStringObject("Blue"), Rect=box)
@@ -143,4 +149,4 @@ def test_word_s_equations_are_written_on_one_line(read_texts, tmp_path):
     write_word(
         tmp_path / "a.docx", f"<w:p><w:r><w:t>So </w:t></w:r><m:oMath>{fraction}{power}</m:oMath></w:p>"
     )
-    assert read_texts("a.docx") == ["So (a+b)/2=x^3"]
+    assert read_texts("a.docx") == ["So (a+b)/2 =x^3"]

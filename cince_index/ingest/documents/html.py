@@ -19,6 +19,7 @@ _BLOCK_TAGS = {
 }
 _START_TAG = re.compile(rf"<(?:{'|'.join(_BLOCK_TAGS)})(?=[\s>/])", re.IGNORECASE)
 _PLAIN_SUPERSCRIPT = re.compile(r"st|nd|rd|th|[\[(®™†‡*].*|")
+_MATH_SIGNS = {"msup": "^", "msub": "_", "mfrac": "/"}  # What stands between the parts of a MathML element.
 _WIDEST_SPAN = 100  # cells
 
 
@@ -83,6 +84,9 @@ class _BlockWriter:
             self.add([])
             self._line = _line_of(element) or self._line
             self._kinds.append(self._kind_of(tag))
+        parent = element.parent
+        if parent and parent.tag in _MATH_SIGNS and next(parent.iter()).mem_id != element.mem_id:
+            self.write(_MATH_SIGNS[parent.tag])
         if tag in ("ol", "ul"):
             self._item_numbers.append(_number(element, "start", least=0) if tag == "ol" else None)
         elif tag == "li":
@@ -166,7 +170,9 @@ class _BlockWriter:
 def _table_blocks(table: LexborNode) -> list[Block]:
     """Return the caption and the rows. The first row is the header, unless some other cells are marked so."""
     blocks = _blocks_in(table.css_first("caption"))
-    rows = [row for row in table.css("tr") if not is_left_out(row)]
+    rows = [
+        row for row in table.css("tr") if not (is_left_out(row) or (row.parent and is_left_out(row.parent)))
+    ]
     has_header = bool(rows) and (not rows[0].css_first("td") or not table.css_first("th"))
     header = ""
     for row, cells in zip(rows, _row_cells(rows), strict=True):

@@ -11,28 +11,29 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.common.html_blocks import block_names
 from markdown_it.token import Token
+from selectolax.lexbor import LexborHTMLParser
 
 from cince_index.errors import InputError
 from cince_index.ingest.decoding import Note
 from cince_index.ingest.documents.blocks import Block, Document, Kind
 from cince_index.ingest.documents.html import LINE_ATTRIBUTE, html_blocks, with_line_numbers
-from cince_index.ingest.tables.metadata import metadata_key, storable_value
+from cince_index.ingest.tables.metadata import metadata_key
+from cince_index.store.records import MAX_METADATA_BYTES, plain_value
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _TAG_NAME = re.compile(r"\s*</?([A-Za-z][\w-]*)")
-_INLINE_TAGS = """a abbr b big br cite code del em font i img ins kbd mark picture q s samp small source span
-    strong sub sup tt u var video""".split()  # noqa: SIM905
-# Any other tag is probably meant as text, as in List<String>. One such as <title> would swallow all after it.
-_TAGS_IN_TEXT = {*block_names, *_INLINE_TAGS} - {"title", "iframe", "noframes", "head"}
-_TAGS_ON_THEIR_OWN = {*_TAGS_IN_TEXT, "script", "style", "pre", "svg", "iframe"}
+_VOID_TAGS = {"br", "img", "hr"}
+_INLINE_TAGS = """a abbr audio b big button cite code del details div em font i ins kbd li mark ol p picture
+    q s samp small span strong sub summary sup tt u ul var video""".split()  # noqa: SIM905
+_BLOCK_TAGS = {*block_names, *_INLINE_TAGS, *_VOID_TAGS, "script", "style", "pre", "svg"} - {"title"}
+_FOOTNOTE = re.compile(r"^(?=\[\^[^\]\s]+\]:)", re.MULTILINE)  # It looks like a link's definition.
 _MDX_CODE = re.compile(r"(?:import|export)\s.*[\"'{=].*|\{/\*.*\*/\}", re.DOTALL)
 _DEEPEST_NESTING = 100  # The parser drops what is deeper.
 
 
 def markdown_document(text: str, note: Note, *, is_mdx: bool = False) -> Document:
     fields, text = _split_off_front_matter(text, note)
-    names = list(fields)
-    metadata = {metadata_key(name, names): storable_value(value) for name, value in fields.items()}
+    metadata = {metadata_key(name, list(fields)): value for name, value in fields.items()}
     title = metadata.pop("title") if isinstance(metadata.get("title"), str) else ""
     return Document(_blocks(text, is_mdx=is_mdx), title, metadata)
 
@@ -61,52 +62,64 @@ def _split_off_front_matter(text: str, note: Note) -> tuple[dict[str, Any], str]
         return {}, text
     try:
         fields = tomllib.loads(found[2]) if found[1] == "+++" else yaml.safe_load(found[2])
+        if not isinstance(fields, dict):  # The dashes were only rules.
+            return {}, text
+        named = plain_value({str(name): value for name, value in fields.items()}, MAX_METADATA_BYTES)
     except (yaml.YAMLError, ValueError):
         note("Its front matter is malformed, so it is read as text.")
         return {}, text
-    if not isinstance(fields, dict):  # The dashes were only rules.
-        return {}, text
-    named = {str(name): value for name, value in fields.items() if value is not None}
     return named, "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def _blocks(text: str, *, is_mdx: bool = False) -> list[Block]:
-    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).enable("table")
+    parser.disable("emphasis")  # It would change 2*3*4 and __init__.
     parser.validateLink = lambda _: True  # type: ignore[method-assign,assignment]  # No address is kept.
     if is_mdx:
-        parser.disable("code")  # There, indentation means nothing.
-    tokens = parser.parse(text)
+        parser.disable(["code", "html_block"])  # There, Markdown goes on inside tags, at any indentation.
+    tokens = parser.parse(_FOOTNOTE.sub(r"\\", text))
     for token in tokens:
-        _prepare(token, is_mdx=is_mdx)
+        if token.type == "inline":
+            _prepare_inline(token, is_mdx=is_mdx)
+        else:
+            _prepare_block(token)
     return html_blocks(parser.renderer.render(tokens, parser.options, {}))
 
 
-def _prepare(token: Token, *, is_mdx: bool) -> None:
-    """Make a token's HTML tell its line, and show as text what only looks like a tag."""
-    line = token.map[0] + 1 if token.map else 0
-    if token.type == "inline" and is_mdx and token.level == 1 and _MDX_CODE.fullmatch(token.content):
+def _prepare_inline(token: Token, *, is_mdx: bool) -> None:
+    """Show as text what only looks like a tag, as in List<String>. It could swallow all that follows."""
+    if is_mdx and token.level == 1 and _MDX_CODE.fullmatch(token.content):
         token.children = []
-    elif token.type == "inline":
-        for child in token.children or []:
-            if child.type == "html_inline" and _is_text(child.content, _TAGS_IN_TEXT, is_mdx=is_mdx):
-                child.type = "text"
-    elif token.type == "html_block":
-        is_text = _is_text(token.content, _TAGS_ON_THEIR_OWN, is_mdx=is_mdx)
-        content = escape(token.content) if is_text else with_line_numbers(token.content, line)
-        token.content = f"<hr {LINE_ATTRIBUTE}={line}>{content}"
+    for child in token.children or []:
+        found = _TAG_NAME.match(child.content) if child.type == "html_inline" else None
+        if not found:
+            continue
+        tag = found[1].lower()
+        is_html = tag in _VOID_TAGS or (tag in _INLINE_TAGS and f"</{found[1]}>" in token.content)
+        if is_mdx and (found[1][0].isupper() or not is_html):  # There, every tag is markup.
+            child.content = " "
+        elif not is_html:
+            child.type = "text"
+
+
+def _prepare_block(token: Token) -> None:
+    """Make a token's HTML tell its line."""
+    line = token.map[0] + 1 if token.map else 0
+    token.hidden = False  # Or the paragraphs of a tight list would have no tags.
+    if token.type == "html_block":
+        token.content = f"<hr {LINE_ATTRIBUTE}={line}>{_closed_html(token.content, line)}"
     elif token.type in ("fence", "code_block"):
         first_line = line + (token.type == "fence")
         token.type = "html_block"
         token.content = f"<pre {LINE_ATTRIBUTE}={first_line}><code>{escape(token.content)}</code></pre>"
     elif line and token.nesting == 1:
-        token.hidden = False
         token.attrSet(LINE_ATTRIBUTE, line)
-    elif token.type == "paragraph_close":
-        token.hidden = False
 
 
-def _is_text(html: str, tags: set[str], *, is_mdx: bool) -> bool:
-    name = _TAG_NAME.match(html)
-    if not name or (is_mdx and name[1][0].isupper()):  # A comment, or a component.
-        return False
-    return name[1].lower() not in tags
+def _closed_html(html: str, line: int) -> str:
+    """Close what a block of HTML leaves open, so that it can't hide the rest of the file."""
+    found = _TAG_NAME.match(html)
+    if found and found[1].lower() not in _BLOCK_TAGS:
+        return escape(html)
+    body = LexborHTMLParser(f"<body>{with_line_numbers(html, line)}").body
+    return (body.inner_html or "") if body else ""

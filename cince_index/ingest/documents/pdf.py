@@ -14,7 +14,8 @@ from cince_index.keywords.terms import term_set
 from cince_index.model.general import is_english_word
 
 _MARGIN = 0.18  # of the page's height
-_PAGE_NUMBER = re.compile(r"(?:page )?[-–] ?# ?[-–]|(?:page )?#(?: ?(?:/|of) ?#)?")
+_PAGE_NUMBER = re.compile(r"(?:page )?[-–] ?# ?[-–]|(?:page )?#(?: ?(?:/|of) ?\d+)?")
+_MOST_UNNUMBERED_PAGES = 30
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w++)[{HYPHEN}-]\n(\w+)")
 # Some TeX fonts give an arrow for "ff".
 _WORD_WITH_LIGATURE = re.compile(rf"(?<!\w)([A-Za-z]*+)[{UNKNOWN}↵]([a-z]*)")
@@ -48,40 +49,48 @@ def pdf_document(path: Path, note: Note) -> Document:
 
 def _without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> list[list[Line]]:
     """Leave out page numbers, and what half of the pages have in their margins, unless that is a heading."""
-    margins = [_lines_in_margins(page) for page in pages]
-    pages_by_pattern = Counter(pattern for margin in margins for pattern in set(margin.values()))
+    margins = [
+        {at: _patterns(_text(page.lines[at]), number) for at in _lines_in_margins(page)}
+        for number, page in enumerate(pages, 1)
+    ]
+    pages_by_pattern = Counter(pattern for margin in margins for pattern in set().union(*margin.values()))
     least_pages = max(len(pages) // 2, 2)
-    bodies = []
-    for page, margin in zip(pages, margins, strict=True):
-        repeated = {at for at, pattern in margin.items() if pages_by_pattern[pattern] >= least_pages}
-        numbers = {at for at, pattern in margin.items() if _PAGE_NUMBER.fullmatch(pattern)}
-        headings = {at for at in margin if round(page.lines[at][0].size) in heading_sizes}
-        left_out = (repeated - headings) | numbers if len(margin) < len(page.lines) else set()
-        bodies.append([line for at, line in enumerate(page.lines) if at not in left_out])
-    return bodies
+
+    def is_left_out(line: Line, patterns: set[tuple[str, int]]) -> bool:
+        is_repeated = any(pages_by_pattern[pattern] >= least_pages for pattern in patterns)
+        is_page_number = any(_PAGE_NUMBER.fullmatch(text) for text, _ in patterns)
+        return is_page_number or (is_repeated and round(line[0].size) not in heading_sizes)
+
+    return [
+        [line for at, line in enumerate(page.lines) if not is_left_out(line, margin.get(at, set()))]
+        for page, margin in zip(pages, margins, strict=True)
+    ]
 
 
-def _lines_in_margins(page: Page) -> dict[int, str]:
-    """Return their texts by position, with # for each number. They must stand apart from the other lines."""
+def _patterns(text: str, page_number: int) -> set[tuple[str, int]]:
+    """Return the text; and it with # for a number that could be the page's, with how far that is ahead."""
+    patterns = {(text, 0)}
+    for number in re.finditer(r"(?<![\d.,])\d{1,4}(?![.,]?\d)", text):
+        offset = int(number[0]) - page_number
+        if -_MOST_UNNUMBERED_PAGES <= offset <= 1:
+            patterns.add((f"{text[: number.start()]}#{text[number.end() :]}".casefold(), offset))
+    return patterns
+
+
+def _lines_in_margins(page: Page) -> list[int]:
+    """Return the positions of up to three lines at each end, if they stand apart from the other lines."""
     margin = _MARGIN * (page.top - page.bottom)
-    outer = {
-        at
-        for at, line in enumerate(page.lines)
-        if not page.bottom + margin < line[0].baseline < page.top - margin
-    }
     by_height = sorted(range(len(page.lines)), key=lambda at: page.lines[at][0].baseline)
-    patterns: dict[int, str] = {}
+    found = []
     for inwards in (by_height, by_height[::-1]):
         for count, (at, following) in enumerate(pairwise(inwards[:4]), 1):
             span = page.lines[at][0]
-            if at not in outer:
+            if page.bottom + margin < span.baseline < page.top - margin:
                 break
             if abs(page.lines[following][0].baseline - span.baseline) > 2 * span.size:
-                patterns |= {
-                    at: re.sub(r"\d+", "#", _text(page.lines[at]).casefold()) for at in inwards[:count]
-                }
+                found += inwards[:count]
                 break
-    return patterns
+    return found
 
 
 def _heading_sizes(lines: list[Line]) -> list[int]:

@@ -106,7 +106,7 @@ def _with_superscripts(word: str, characters: list[Span]) -> str:
     marked = word[0]
     for letter, before, here in zip(word[1:], characters, characters[1:], strict=False):
         rise = (here.baseline - before.baseline) / max(before.size, 1)
-        if letter.isdecimal() and _LEAST_RAISE < rise < _LINE_STEP:
+        if (letter.isalnum() or letter in "+-−") and _LEAST_RAISE < rise < _LINE_STEP:
             marked += "^"
         elif letter.isdecimal() and marked[-1].isdecimal() and rise < -_LEAST_RAISE:
             marked += " "

@@ -30,7 +30,11 @@ def rst_document(text: str) -> Document:
     for first, lines in _with_indented_joined(_paragraphs(_lines(text))):
         has_overline = len(lines) > 2 and _RST_RULE.fullmatch(lines[0]) is not None
         title, underline = [*lines, ""][has_overline : has_overline + 2]
-        if _RST_RULE.fullmatch(underline) and not _RST_RULE.fullmatch(title):
+        if (
+            _RST_RULE.fullmatch(underline)
+            and len(underline) >= min(len(title), 4)
+            and not _RST_RULE.fullmatch(title)
+        ):
             style = (underline[0], has_overline)
             if style not in styles:
                 styles.append(style)

@@ -17,24 +17,33 @@ _DEEPEST_LOOK = 16  # ancestors
 
 
 def is_left_out(element: LexborNode) -> bool:
+    if element.tag == "body":  # Some pages hide it until their script has run.
+        return False
     attributes = element.attributes
-    if element.tag in _NEVER_TEXT or attributes.get("hidden", "until-found") != "until-found":
-        return True
-    if _HIDING_STYLE.search(attributes.get("style") or "") or _CONTROL_CLASS.search(
-        attributes.get("class") or ""
-    ):
-        return True
-    if element.tag == "a" and _BACK_LINK.match(attributes.get("href") or ""):
-        return True
-    is_menu = (
-        element.tag == "nav"
-        or attributes.get("role") in _MENU_ROLES
-        or (element.tag == "footer" and not _is_inside(element, _CONTENT))
-        or (element.tag == "header" and not _is_inside(element, _CONTENT) and not element.css_first("h2, p"))
-        or (element.tag == "ul" and _is_inside(element, ("header",)))
+    return bool(
+        element.tag in _NEVER_TEXT
+        or attributes.get("hidden", "until-found") != "until-found"
+        or _HIDING_STYLE.search(attributes.get("style") or "")
+        or _CONTROL_CLASS.search(attributes.get("class") or "")
+        or _BACK_LINK.match(attributes.get("href") or "")
+        or (_is_menu(element) and element.css_first("h1, main, article") is None)
     )
-    # A menu whose end tag was forgotten takes in the rest of the page.
-    return is_menu and element.css_first("h1, main, article") is None
+
+
+def _is_menu(element: LexborNode) -> bool:
+    if element.tag == "nav" or element.attributes.get("role") in _MENU_ROLES:
+        # A menu whose end tag was forgotten takes in the rest of the page.
+        return element.tag != "nav" or not element.css_first("p") or _is_mostly_links(element)
+    if element.tag == "footer":
+        return not _is_inside(element, _CONTENT)
+    if element.tag == "header":
+        return not _is_inside(element, _CONTENT) and _is_mostly_links(element)
+    return element.tag == "ul" and _is_inside(element, ("header",)) and _is_mostly_links(element)
+
+
+def _is_mostly_links(element: LexborNode) -> bool:
+    linked = sum(len(link.text(strip=True)) for link in element.css("a"))
+    return linked >= len(element.text(strip=True)) / 2
 
 
 def _is_inside(element: LexborNode, tags: tuple[str, ...]) -> bool:

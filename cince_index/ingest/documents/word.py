@@ -64,6 +64,8 @@ def _linear(element: Element) -> str:
             return f"{''.join(parts[:-1])}√({''.join(parts[-1:])})"
         case "nary":
             return f"{_symbol(element, 'chr', '∫')}{''.join(parts[:-1])} {''.join(parts[-1:])}"
+        case "f":
+            return f" {text} "
         case "func" | "mr":
             return " ".join(parts)
         case "m" | "eqArr":

@@ -30,7 +30,7 @@ def row_metadatas(table: NamedTable, names: list[str], note: Note) -> list[dict[
             if isinstance(cell, bytes):
                 binary_columns.add(name)
                 continue
-            value = storable_value(cell) if table.is_typed else converted[name][cell]
+            value = _storable_value(cell) if table.is_typed else converted[name][cell]
             if value is not None:
                 metadata[keys[name]] = value
         if table.sheet:
@@ -61,7 +61,7 @@ def _convert_columns(table: NamedTable, names: list[str], note: Note) -> dict[st
     return converted
 
 
-def storable_value(cell: Any) -> Any:
+def _storable_value(cell: Any) -> Any:
     """Return a cell in JSON's types, or else as a string. NaN stands for a missing value, and gives None."""
     if isinstance(cell, float) and math.isnan(cell):
         return None
