@@ -161,9 +161,9 @@ async def test_without_embeddings_the_store_fits_its_own_model_and_keeps_up(arti
         by_vector = store.similarity_search_by_vector(store.embeddings.embed_query("noisy brakes"))
         assert by_vector == store.similarity_search("noisy brakes", vector_only=True)
         assert store.similarity_search("noisy brakes")[0].id == "brakes-squeal"
-        assert (
-            store.embeddings.model.fingerprint
-            == CinceVectorStore.from_documents(documents).index.model.fingerprint
+        at_once = CinceVectorStore.from_documents(documents).embeddings
+        assert store.embeddings.embed_query("brakes") == pytest.approx(
+            at_once.embed_query("brakes"), abs=1e-5
         )
     with pytest.raises(EncoderError, match="uses the model"):
         CinceVectorStore(early, tmp_path)

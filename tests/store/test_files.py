@@ -211,6 +211,7 @@ def test_closing_lets_go_of_every_file_and_memory_map(folder, monkeypatch):
 AS_A_READER = """
 from cince_index import StorageError
 Index.build(["load all code while it can be read"], encoders=[Words(), "keywords"]).search("code")
+import faiss
 if os.geteuid() == 0:
     os.setgroups([]), os.setgid(65534), os.setuid(65534)
 for folder in sys.argv[1:]:
