@@ -7,7 +7,7 @@ texts on one subject get different slots, much as neighbours get different colou
 
 import numpy as np
 
-from cince_index.arrays import Floats, Ints, nearest_neighbours
+from cince_index.arrays import Floats, Ints, edges_of, nearest_neighbours
 
 _NEIGHBOURS = 20
 _OWN_TEXT = 0.3  # The cost of sharing a slot within a text. Sharing it with all its neighbours costs 1.
@@ -32,7 +32,7 @@ def assign_slots(owners: Ints, terms: Ints, term_count: int, meanings: Floats, w
     harms = np.tile(harm, text_count)  # `np.add.at` reads past the end of values that it must broadcast.
 
     frequencies = np.bincount(terms, minlength=term_count)
-    edges = np.append(0, np.cumsum(frequencies)).tolist()
+    edges = edges_of(frequencies).tolist()
     owners_by_term = owners[np.argsort(terms, kind="stable")]
     by_frequency = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies)]
 

@@ -54,10 +54,10 @@ def _search(
     reader: Reader, queries: Queries, reading: QueryOptions, options: SearchOptions
 ) -> list[list[Hit]]:
     is_hybrid = reader.model.encoders.keywords and not reading.vector_only
+    scorers = _hybrid_scorers if is_hybrid else _vector_scorers
     remaining = queries.against(reader)
     hits = []
     while batch := list(islice(remaining, _QUERIES_PER_BATCH)):
-        scorers = _hybrid_scorers if is_hybrid else _vector_scorers
         for query, scorer in zip(batch, scorers(reader, batch, exact=options.exact), strict=True):
             hits.append(read_hits(reader, _page(scorer, options), query.text))
     return hits

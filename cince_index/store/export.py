@@ -7,15 +7,15 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, TYPE_CHECKING
 
-from cince_index.arrays import Floats, Ints
+from cince_index.arrays import Floats
 from cince_index.errors import StorageError
 from cince_index.files import PathLike
 from cince_index.model.manifest import SavedModel
 from cince_index.store.database import Database
 from cince_index.store.records import Record
 from cince_index.store.refit import pin_model
-from cince_index.store.store import Reader, Store, after_commit, already_there
-from cince_index.store.tables import ROWS_PER_BATCH
+from cince_index.store.store import Store, after_commit, already_there
+from cince_index.store.tables import in_batches
 from cince_index.texts import from_bytes, to_bytes
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def batches(store: Store) -> Iterator[Batch]:
     pin_model(store)
     with SpooledTemporaryFile(_SPOOLED_IN_MEMORY_BYTES) as spool:
         with store.reader(None) as reader:
-            row_batches = _row_batches(reader)
+            row_batches = in_batches(reader.snapshot.rows())
             for rows in row_batches:
                 _spool(reader.records(rows.tolist()), spool)
         spool.seek(0)
@@ -63,7 +63,7 @@ def to_faiss(store: Store) -> "tuple[faiss.Index, list[str]]":
     with store.reader(None) as reader:
         flat = faiss.IndexFlatIP(reader.model.dim)
         ids = []
-        for rows in _row_batches(reader):
+        for rows in in_batches(reader.snapshot.rows()):
             flat.add(reader.snapshot.vectors(rows).array(flat.d))
             ids += [record.id for record in reader.records(rows.tolist())]
     return flat, ids
@@ -97,11 +97,6 @@ def record_encoder_folders(store: Store) -> None:
     if any("identity" in record and record["name"] != encoder.name for encoder, record in pairs):
         with store.writing() as tables:
             store.set_model(tables, store.model(tables))
-
-
-def _row_batches(reader: Reader) -> list[Ints]:
-    rows = reader.snapshot.rows()
-    return [rows[start : start + ROWS_PER_BATCH] for start in range(0, len(rows), ROWS_PER_BATCH)]
 
 
 def _spool(records: list[Record], spool: IO[bytes]) -> None:

@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import xxhash
@@ -25,6 +25,9 @@ ROWS_PER_BATCH = 2048
 _LISTED = "(SELECT value FROM json_each(?))"
 _INSERT = f"INSERT INTO records ({', '.join(cells.ALL_COLUMNS)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _MALFORMED = (ValueError, TypeError, AttributeError, IndexError)  # What decoding a damaged cell can raise.
+
+
+Rows = TypeVar("Rows", Ints, list[int])
 
 
 class Write(NamedTuple):
@@ -256,6 +259,11 @@ class Tables:
         columns = ", ".join([*Write._fields, "checksum", "deleted"])
         self._run(f"INSERT INTO writes ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", logged)
         self._last_write = write
+
+
+def in_batches(rows: Rows) -> list[Rows]:
+    """Cut many rows into as many as are read at once."""
+    return [rows[start : start + ROWS_PER_BATCH] for start in range(0, len(rows), ROWS_PER_BATCH)]
 
 
 def _entries(metadata_by_row: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[object, ...]]:

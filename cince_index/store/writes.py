@@ -17,7 +17,7 @@ from cince_index.store.filters.parsing import Filter, parse_filter
 from cince_index.store.filters.selection import Filtered
 from cince_index.store.records import Metadata, Record, checked_ids, checked_metadata
 from cince_index.store.store import Store
-from cince_index.store.tables import ROWS_PER_BATCH, Tables
+from cince_index.store.tables import Tables, in_batches
 from cince_index.texts import checked_texts
 
 
@@ -44,8 +44,8 @@ def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = Non
 def delete(store: Store, ids: Iterable[str] | None, filter: Filter | None) -> int:
     with _chosen(store, ids, filter, "delete") as (filtered, rows):
         if filtered.condition:
-            for batch in _batches(rows):
-                filtered.records(batch)  # Damage must not delete a record that the filter extra_depth.
+            for batch in in_batches(rows):
+                filtered.records(batch)  # Damage must not delete a record that the filter leaves out.
         return filtered.tables.delete(rows)
 
 
@@ -69,7 +69,7 @@ def update(
         return replace(record, metadata=checked_metadata(kept | changes, record.id))
 
     with _chosen(store, ids, filter, "update") as (filtered, rows):
-        for batch in _batches(rows):
+        for batch in in_batches(rows):
             changed = {}
             for row, old in zip(batch, filtered.records(batch), strict=True):
                 new = updated(old)
@@ -112,10 +112,6 @@ def _chosen(
             yield filtered, np.flatnonzero(filtered.selection.mask).tolist()
         else:
             yield filtered, filtered.rows_of(wanted_ids)
-
-
-def _batches(rows: list[int]) -> Iterator[list[int]]:
-    return (rows[start : start + ROWS_PER_BATCH] for start in range(0, len(rows), ROWS_PER_BATCH))
 
 
 def _given_vectors(model: CinceModel, vectors: ArrayLike, count: int) -> Encoded:
