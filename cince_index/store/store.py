@@ -133,7 +133,10 @@ class Store:
         with self.filtered(condition) as filtered:
             model = self.model(filtered.tables)
             state = self.cache.state(filtered.tables, model, earlier)
-            yield Reader(filtered, state.snapshot(filtered.selection), model)
+            snapshot = state.snapshot(filtered.selection)
+            if not snapshot.is_complete:
+                raise self.database.damaged("a record is missing")
+            yield Reader(filtered, snapshot, model)
 
     @property
     def last_seen_model(self) -> CinceModel:

@@ -5,6 +5,7 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -162,7 +163,10 @@ class Tables:
 
     def rows_between(self, start: int, stop: int) -> list[int]:
         cursor = self._run("SELECT row FROM records WHERE row >= ? AND row < ?", (start, stop))
-        return [row for (row,) in cursor]
+        rows = [row for (row,) in cursor]
+        if not all(left < right for left, right in pairwise([start - 1, *rows, stop])):
+            raise self.damaged("the rows are out of order")
+        return rows
 
     @contextmanager
     def ids_after(self, after: str, among: Ints | None = None) -> Iterator[Iterator[tuple[bytes, int]]]:

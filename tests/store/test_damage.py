@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import shutil
 import sqlite3
 from contextlib import closing
@@ -24,8 +25,11 @@ def intact(tmp_path_factory):
     """A closed index with a small model, and what it holds."""
     folder = tmp_path_factory.mktemp("intact")
     metadatas = [{"tenant": f"t{at % 4}", "tags": [at % 3]} for at in range(SIZE)]
-    with Index.build(notes(SIZE), notes(SIZE), metadatas, folder, encoders(), dim=16) as index:
+    with pytest.MonkeyPatch.context() as patch:  # Random stamps would move the flips from run to run.
+        patch.setattr(secrets, "randbits", random.Random(0).getrandbits)
+        index = Index.build(notes(SIZE), notes(SIZE), metadatas, folder, encoders(), dim=16)
         index.delete(notes(5))
+    with index:
         records = {record.id: record for record in index}
         return folder, records, index.get_vectors(list(records))
 
@@ -115,3 +119,11 @@ def test_no_call_takes_the_word_of_a_damaged_table_for_filters(intact, call, tmp
         with pytest.raises(CinceError, match="damaged"):
             call(index, {"tenant": "t0"})
         assert {record.id: record for record in index} == records
+
+
+def test_a_search_notices_a_record_that_has_vanished(tmp_path):
+    Index.build(notes(9), path=tmp_path, encoders=encoders(), dim=16).close()
+    with closing(sqlite3.connect(tmp_path / "index.sqlite")) as connection, connection:
+        connection.execute("DELETE FROM records WHERE row = 8")
+    with Index.open(tmp_path, encoders()) as index, pytest.raises(StorageError, match="a record is missing"):
+        index.search("note1", 1)

@@ -73,6 +73,13 @@ class Snapshot:
         return Occurrences(*map(np.concatenate, zip(*by_segment, strict=True)))
 
     @cached_property
+    def is_complete(self) -> bool:
+        """Say whether the segments have every visible row. Only damage to the records can prevent that."""
+        pairs = zip(self._segments, self._masks, strict=True)
+        held = [len(segment.rows) if mask is None else np.count_nonzero(mask) for segment, mask in pairs]
+        return sum(held) == self.size
+
+    @cached_property
     def mean_length(self) -> float:
         """Return the visible rows' mean number of terms, or at least 1."""
         total = 0.0
