@@ -1,8 +1,9 @@
 """Measures whether splitting files into passages loses answers.
 
-python benchmarks/passages.py [ENCODERS]
+python benchmarks/passages.py [PRESET]
 
 XQuAD's paragraphs are indexed as records, and then joined into text files that are split into passages.
+The pages of awsdocs are written out as files, and ranked by their best passages.
 """
 
 import tempfile
@@ -10,9 +11,9 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-from common import argument_parser, data_path, hit_ids, print_row, query_texts, retrieval_set
+from common import K, argument_parser, data_path, hit_ids, ndcg, print_row, query_texts, retrieval_set
 
-from cince_index import Index
+from cince_index import CinceModel, Index, document_of
 
 WORDS_PER_FILE = 3000
 
@@ -89,6 +90,18 @@ def share_right(dataset, top_ids):
     return f"{right / len(dataset.queries):.1%}"
 
 
+def pages_by_best_passage(dataset, suffix, model):
+    """Return the number of passages, and nDCG@10 of the pages."""
+    with tempfile.TemporaryDirectory() as folder:
+        ids = {f"{number}{suffix}": id for number, id in enumerate(dataset.documents)}
+        for name, id in ids.items():
+            Path(folder, name).write_text(dataset.documents[id], "utf-8")
+        with Index.from_files(folder, model=model) as index:
+            found = index.search_many(query_texts(dataset), K, group_by=document_of)
+            rankings = [[ids[Path(hit.metadata["source"]).name] for hit in hits] for hits in found]
+            return len(index), ndcg(dataset, rankings)
+
+
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("encoders", nargs="?", default="default")
@@ -108,6 +121,12 @@ def main():
             records, hits = index_and_search(folder, queries, encoders)
             top_ids = [main_paragraph(hit, origins) for hit in hits]
         print_row(name, records, share_right(dataset, top_ids))
+
+    awsdocs = retrieval_set("awsdocs")
+    model = CinceModel.general(encoders)  # The same for both, and fitted on neither.
+    print_row("awsdocs", "Records", "nDCG@10")
+    print_row("as plain text", *pages_by_best_passage(awsdocs, ".txt", model))
+    print_row("as Markdown", *pages_by_best_passage(awsdocs, ".md", model))
 
 
 if __name__ == "__main__":

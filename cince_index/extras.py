@@ -15,7 +15,7 @@ _PARQUET = {"pyarrow": "pyarrow>=18"}
 # Each extra's modules, with the requirement that provides each. A test holds this equal to pyproject.toml.
 # The installed metadata can't replace it: that is stale in a clone after a pull, and names no modules.
 EXTRAS = {
-    "documents": {"mammoth": "mammoth>=1.8", "openpyxl": "openpyxl>=3.1", "pypdf": "pypdf[crypto]>=5"},
+    "documents": {"mammoth": "mammoth>=1.8", "openpyxl": "openpyxl>=3.1", "pypdfium2": "pypdfium2>=5"},
     "parquet": _PARQUET,
     "torch": _TORCH,
     "train": {**_TORCH, "accelerate": "accelerate>=1.1"},

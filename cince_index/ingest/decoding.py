@@ -1,5 +1,6 @@
 """Turns the bytes of a user's file into text, and names the file when that or its parsing fails."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from cince_index.errors import InputError
 Note = Callable[[str], None]  # Tells the user what a reader chose or left out.
 
 _UNICODE_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
+_COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"  # Logs keep these from the terminal.
 
 
 def ignore_note(message: str) -> None:
@@ -16,13 +18,13 @@ def ignore_note(message: str) -> None:
 
 
 def read_text(path: Path, encoding: str | None = None, note: Note = ignore_note) -> str:
-    """Return the text of a file, with a line feed for every line end.
+    """Return the text of a file, with a line feed for every line end, and without colour codes.
 
     `encoding` applies only to a file that isn't evidently Unicode. Without it, the encoding of such a file
     is guessed, and `note` is told the guess.
     """
     data = path.read_bytes()
-    detected = _detect_encoding(data, encoding)
+    detected = _detect_encoding(re.sub(_COLOUR_CODE.encode(), b"", data), encoding)
     if not detected:
         raise InputError("it holds binary data or control characters. If it is text, save it as plain UTF-8.")
     if not encoding and not detected.lower().startswith(("utf", "ascii")):
@@ -31,7 +33,7 @@ def read_text(path: Path, encoding: str | None = None, note: Note = ignore_note)
         text = data.decode(detected)
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start:,} is not {detected}. Save it as UTF-8.") from error
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(_COLOUR_CODE, "", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

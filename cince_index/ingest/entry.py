@@ -6,6 +6,10 @@ from typing import Any
 
 from cince_index.ingest.decoding import Note, ignore_note
 
+DEFAULT_PASSAGE_SIZE = 1_600  # characters
+SMALLEST_PASSAGE_SIZE = 200
+LARGEST_PASSAGE_SIZE = 100_000
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -33,6 +37,7 @@ class Reading:
         id: The column of a table that holds the ids. By default it is one with a name such as `id`.
         lines: Whether each line of a text file is an entry, in place of each passage.
         encoding: The encoding of a file that isn't evidently Unicode. By default it is guessed.
+        passage_size: The most characters in a passage, with its title and headings.
         note: Called with each message about what the reader chose or left out.
     """
 
@@ -40,4 +45,5 @@ class Reading:
     id: str | None = None
     lines: bool = False
     encoding: str | None = None
+    passage_size: int = DEFAULT_PASSAGE_SIZE
     note: Note = ignore_note

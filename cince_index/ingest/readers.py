@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from cince_index.errors import InputError
 from cince_index.extras import install_hint
-from cince_index.ingest.documents.formats import read_html, read_pdf, read_plain_text, read_word
+from cince_index.ingest.documents.formats import DOCUMENT_SUFFIXES, TEXT_SUFFIXES, read_document
 from cince_index.ingest.entry import Entry, Reading
 from cince_index.ingest.tables.entries import table_entries
 from cince_index.ingest.tables.formats import read_delimited, read_excel, read_json, read_parquet
@@ -18,15 +18,7 @@ __all__ = ["SUFFIXES", "Entry", "Reading", "options_for", "read"]
 
 MAX_FILE_BYTES = 4 * 10**9
 
-_PLAIN_TEXT_SUFFIXES = (".txt", ".text", ".rst", ".md", ".markdown")
 _ZIPPED_SUFFIXES = (".docx", ".xlsx", ".xlsm")
-_DOCUMENT_READERS = {
-    **dict.fromkeys(_PLAIN_TEXT_SUFFIXES, read_plain_text),
-    ".html": read_html,
-    ".htm": read_html,
-    ".pdf": read_pdf,
-    ".docx": read_word,
-}
 _TABLE_READERS = {
     **dict.fromkeys(JSON_SUFFIXES, read_json),
     **dict.fromkeys(DELIMITED_SUFFIXES, read_delimited),
@@ -34,7 +26,7 @@ _TABLE_READERS = {
     ".xlsm": read_excel,
     ".parquet": read_parquet,
 }
-SUFFIXES = [*_DOCUMENT_READERS, *_TABLE_READERS]
+SUFFIXES = [*DOCUMENT_SUFFIXES, *_TABLE_READERS]
 
 
 def read(path: Path, reading: Reading) -> list[Entry]:
@@ -45,8 +37,8 @@ def read(path: Path, reading: Reading) -> list[Entry]:
     try:
         if _unpacked_size(path) > MAX_FILE_BYTES:
             raise InputError(f"It is over the limit of {MAX_FILE_BYTES:,} bytes. Split it into several.")
-        if suffix in _DOCUMENT_READERS:
-            return _DOCUMENT_READERS[suffix](path, reading)
+        if suffix in DOCUMENT_SUFFIXES:
+            return read_document(path, suffix, reading)
         tables = _TABLE_READERS[suffix](path, reading)
         return table_entries(tables, reading)
     except InputError:
@@ -66,7 +58,7 @@ def options_for(path: Path) -> list[str]:
     suffix = _suffix(path)
     if suffix in _TABLE_READERS:
         return ["text", "id", "encoding"]
-    if suffix in _PLAIN_TEXT_SUFFIXES:
+    if suffix in TEXT_SUFFIXES:
         return ["lines", "encoding"]
     return ["encoding"]
 

@@ -22,3 +22,9 @@ def read_file(tmp_path, notes):
         return read(path, Reading(note=notes.append, **choices))
 
     return read_file
+
+
+@pytest.fixture
+def read_texts(read_file):
+    """Return a function like `read_file` that gives only each passage's text."""
+    return lambda *arguments: [entry.texts[0] for entry in read_file(*arguments)]

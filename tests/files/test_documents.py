@@ -1,23 +1,27 @@
+"""Text files, and how blocks become passages. test_markup.py and test_office.py have the other formats."""
+
 import textwrap
-from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from cince_index import InputError
 from cince_index.ingest import readers
-from cince_index.ingest.passages import LONGEST_PASSAGE, passages
+from cince_index.ingest.documents.text import plain_document
+from cince_index.ingest.passages import LONGEST_PASSAGE, document_entries
 
 PARAGRAPHS = [" ".join([f"The {animal} sleeps in the barn."] * 20) for animal in ("cat", "dog", "hen")]
 PIECES = ["word ", "x" * 900, "Stop. ", "。", "\n", "\n\n", " \n", "# Title\n\n", "a long run " * 40]
 
 
+def passages(text):
+    return [(entry.metadata["line"], entry.texts[0]) for entry in document_entries(plain_document(text))]
+
+
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_passages_are_bounded_lose_no_character_and_know_their_line(text):
-    placed_passages = list(passages(text))
+    placed_passages = passages(text)
     joined = "".join(passage for _, passage in placed_passages)
     assert "".join(joined.split()) == "".join(text.split())
     for line, passage in placed_passages:
@@ -37,14 +41,53 @@ def test_a_long_paragraph_is_cut_between_sentences():
     assert all(passage.startswith("The") and passage.endswith("barn.") for passage in texts)
 
 
-def test_a_heading_stays_with_its_section(read_file):
-    entries = read_file(
-        "a.md", "# Pets\r\n\r\n## Cats\r\n\r\nThey purr.\r\n\r\n## Dogs\r\n\r\nThey bark.\r\n"
+def test_every_passage_has_its_title_and_headings(read_file):
+    text = (
+        f"# Pets\r\n\r\n## Cats\r\n\r\n{PARAGRAPHS[0]}\r\n\r\nThey purr.\r\n## Fish\r\n## Dogs\r\nThey bark."
     )
-    assert [(entry.texts, entry.metadata) for entry in entries] == [
-        (["# Pets\n\n## Cats\n\nThey purr."], {"line": 1, "passage": 1}),
-        (["## Dogs\n\nThey bark."], {"line": 7, "passage": 2}),
+    entries = read_file("a.md", text)
+    assert [(entry.texts[0], entry.metadata["line"]) for entry in entries] == [
+        (f"Pets > Cats\n\n{PARAGRAPHS[0]}", 1),
+        ("Pets > Cats\n\nThey purr.", 7),
+        ("Pets > Fish", 8),
+        ("Pets > Dogs\n\nThey bark.", 9),
     ]
+    assert entries[1].metadata == {"title": "Pets", "headings": ["Pets", "Cats"], "line": 7, "passage": 2}
+
+
+def test_deep_and_long_headings_leave_room_for_the_text(read_file):
+    headings = "".join(f"{'#' * level} {str(level) * 190}\n" for level in range(1, 7))
+    entries = read_file("a.md", headings + " ".join(PARAGRAPHS * 2))
+    assert all(len(entry.texts[0]) <= LONGEST_PASSAGE for entry in entries)
+    assert all(entry.texts[0].startswith(f"{'1' * 190} > {'6' * 190}\n\nThe") for entry in entries)
+    assert len(entries[0].metadata["headings"]) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.rst",
+            "====\nShop\n====\n\nBackups\n-------\nRun this::\n\n"
+            "  tar c\n\n  = not a title\n\nHours\n-----\n\nAt nine.",
+        ),
+        (
+            "a.adoc",
+            "= Shop\n:toc:\n\n\n== Backups\n\nRun this::\n"
+            "----\n  tar c\n\n  = not a title\n----\n== Hours\n// old\nAt nine.",
+        ),
+    ],
+)
+def test_rst_and_asciidoc_have_headings_and_code(read_file, name, text):
+    assert [(entry.texts[0], entry.metadata["line"]) for entry in read_file(name, text)] == [
+        ("Shop > Backups\n\nRun this::\n\n  tar c\n\n  = not a title", 2 if name == "a.rst" else 1),
+        ("Shop > Hours\n\nAt nine.", 13),
+    ]
+
+
+def test_a_log_is_read_without_its_colour_codes(read_file):
+    assert read_file("a.txt", "Tests\n\x1b[1;31mFAIL\x1b[0m twice")[0].texts == ["Tests\nFAIL twice"]
+    assert read_file("b.txt", "\u5b1b\u4e6d".encode("utf-16"))[0].texts == ["\u5b1b\u4e6d"]
 
 
 def test_lines_become_records_on_request(read_file):
@@ -80,61 +123,6 @@ def test_bytes_that_are_not_text_are_refused(read_file):
         read_file("a.txt", b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     with pytest.raises(InputError, match="byte 3 is not utf-8"):
         read_file("a.txt", "café au lait".encode("cp1252"), encoding="utf-8")
-
-
-def test_html_gives_the_text_that_a_reader_sees(read_file):
-    page = """<html><head><title>Pets</title><style>p {}</style><script>let a = "<p>";</script></head>
-    <div role="navigation"><div>Home</div> About</div><nav>Menu</nav>
-    <p>Fish &amp; <b>ch</b>ips
-       <i>for</i> <i>two</i><br>please
-    <h2>Code</h2>
-    <pre>if a:\n    b()</pre><table><tr><td>1</td><td>2</td></tr></table>"""
-    assert [(entry.texts[0], entry.metadata["line"]) for entry in read_file("a.html", page)] == [
-        ("# Pets\n\nFish & chips for two\nplease", 1),
-        ("## Code\n\nif a:\n    b()\n\n1 2", 5),
-    ]
-
-
-def write_pdf(path, pages, password=None):
-    def names(**values):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
-
-    writer = PdfWriter()
-    font = names(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    for text in pages:
-        page = writer.add_blank_page(200, 200)
-        content = StreamObject()
-        content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-        page[NameObject("/Resources")] = names(Font=names(F1=font))
-        page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    writer.write(path)
-
-
-def test_a_pdf_passage_names_its_page(read_file, notes, tmp_path):
-    write_pdf(tmp_path / "a.pdf", ["Cats purr.", "", "Dogs bark."])
-    entries = [(entry.texts, entry.metadata["page"]) for entry in read_file("a.pdf")]
-    assert entries == [(["Cats purr."], 1), (["Dogs bark."], 3)]
-    assert "page 2" in notes[0]
-
-
-@pytest.mark.parametrize(("pages", "password", "cause"), [([""], None, "OCR"), (["Hi"], "key", "password")])
-def test_a_pdf_without_readable_text_is_refused(read_file, tmp_path, pages, password, cause):
-    write_pdf(tmp_path / "a.pdf", pages, password)
-    with pytest.raises(InputError, match=cause):
-        read_file("a.pdf")
-
-
-def test_word_gives_paragraphs_and_tables_in_order(read_file, tmp_path):
-    first, cell, last = (
-        f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in ("a &lt;b&gt;", "Cell", "End")
-    )
-    body = f"<w:body>{first}<w:tbl><w:tr><w:tc>{cell}</w:tc></w:tr></w:tbl>{last}</w:body>"
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with ZipFile(tmp_path / "a.docx", "w") as archive:
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="{namespace}">{body}</w:document>')
-    assert [entry.texts for entry in read_file("a.docx")] == [["a <b>\n\nCell\n\nEnd"]]
 
 
 def test_a_file_past_the_limit_is_refused(read_file, monkeypatch):

@@ -49,11 +49,16 @@ def test_a_second_run_encodes_only_the_changed_text(cince, monkeypatch):
         lambda self, texts: encoded.extend(texts) or encode(self, texts),
     )
     assert cince("index", "idx", "docs", "--prune")[0] == 0
-    assert encoded == ["# Cows\n\nThey give milk."]
+    assert encoded == ["Cows\n\nThey give milk."]
     with Index.open("idx") as index:
         assert len(index) == 3
         [hit] = index.search("Which animal is kept for dairy?", k=1)
-    assert hit.metadata == {"source": str(Path("docs/pets.md").resolve()), "line": 1, "passage": 1}
+    assert hit.metadata == {
+        "source": str(Path("docs/pets.md").resolve()),
+        "headings": ["Cows"],
+        "line": 1,
+        "passage": 1,
+    }
 
 
 def test_the_working_directory_plays_no_part(cince, monkeypatch):
