@@ -12,9 +12,11 @@ from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.ingest.decoding import Note
-from cince_index.ingest.report import SyncReport
-from cince_index.ingest.sources import Paths, Sources
-from cince_index.ingest.sync import ModelChoice, from_files, sync
+from cince_index.ingest.from_files import ModelChoice, from_files
+from cince_index.ingest.options import SyncOptions
+from cince_index.ingest.report import Reporter, SyncReport
+from cince_index.ingest.sources import Paths
+from cince_index.ingest.sync import sync
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import Weights
 from cince_index.search import pipeline
@@ -95,7 +97,7 @@ class Index:
         if isinstance(texts, Sized):  # All is in memory, so a bad record can be refused before any work.
             records = iter(list(records))
             total = len(texts)
-        return cls(build(records, path, encoders, dim, device=device, source="texts", total=total))
+        return cls(build(records, path, encoders, dim, device=device, total=total))
 
     @classmethod
     def from_files(
@@ -107,7 +109,7 @@ class Index:
         dim: int | None = None,
         model: CinceModel | PathLike | None = None,
         device: str | None = None,
-        prune: bool = False,
+        on_note: Note | None = None,
         **options: Any,
     ) -> Self:
         """Return an index of some files: a new one, or the one in `path` brought up to date.
@@ -121,15 +123,16 @@ class Index:
             dim: As for `CinceModel.fit`.
             model: A model, or its folder, to use in place of fitting one.
             device: As for `CinceModel.fit`.
-            prune: As for `sync`.
-            **options: The other options of `sync`.
+            on_note: As for `sync`.
+            **options: The other options of `sync`. A dry run for a new index returns an empty one in memory.
 
         Raises:
             CinceError: A source is missing, none holds text, or an argument contradicts the index.
         """
-        files = Sources(sources, path, **options)
-        store = from_files(files, path, ModelChoice(encoders, dim, model, device), prune=prune)
-        return cls(store, files.reporter.report)
+        reporter = Reporter(on_note)
+        choice = ModelChoice(encoders, dim, model, device)
+        store = from_files(sources, path, choice, SyncOptions.checked(**options), reporter)
+        return cls(store, reporter.report)
 
     @classmethod
     def create(cls, model: CinceModel, path: PathLike | None = None) -> Self:
@@ -222,7 +225,12 @@ class Index:
         self,
         sources: Paths,
         *,
+        metadata: Metadata | None = None,
+        exclude: str | Iterable[str] = (),
         prune: bool = False,
+        allow_empty: bool = False,
+        dry_run: bool = False,
+        passage_size: int | None = None,
         text: str | Iterable[str] | None = None,
         id: str | None = None,
         lines: bool | None = None,
@@ -231,12 +239,18 @@ class Index:
     ) -> SyncReport:
         """Bring the index up to date with some files, and return a report. It prints nothing.
 
-        A file that can't be read is named in the report, and stops no other. A file keeps the `text`,
-        `id`, `lines` and `encoding` that it was last read with, until others are given.
+        It changes only the records and keys that a sync wrote. A file that can't be read is named in the
+        report, and stops no other. A file keeps its `metadata`, `passage_size`, `text`, `id`, `lines` and
+        `encoding` until others are given.
 
         Args:
             sources: A file or folder, or a list of them.
-            prune: Whether to remove the records of all indexed files that no longer exist.
+            metadata: Keys to give each record of these files.
+            exclude: Patterns of files to leave out, written as in a `.gitignore` in each source.
+            prune: Whether to remove the records of files that these sources no longer have.
+            allow_empty: Whether to prune also a source that has no file left, or no longer exists.
+            dry_run: Whether only to report what would be done.
+            passage_size: The most characters in a passage, from 200 to 100,000. By default 1,600.
             text: The column, or columns, that hold a table's text. By default they are recognised.
             id: The column that holds a table's ids.
             lines: Whether each line of a text or Markdown file is a record.
@@ -246,10 +260,22 @@ class Index:
         Raises:
             InputError: A source is missing, or the sources hold no file of a known type.
         """
-        folder = self._store.database.folder
-        files = Sources(sources, folder, text=text, id=id, lines=lines, encoding=encoding, on_note=on_note)
-        self.last_sync = sync(self._store, files, prune=prune)
-        return self.last_sync
+        options = SyncOptions.checked(
+            metadata=metadata,
+            exclude=exclude,
+            prune=prune,
+            allow_empty=allow_empty,
+            dry_run=dry_run,
+            passage_size=passage_size,
+            text=text,
+            id=id,
+            lines=lines,
+            encoding=encoding,
+        )
+        reporter = Reporter(on_note)
+        sync(self._store, sources, options, reporter)
+        self.last_sync = reporter.report
+        return reporter.report
 
     def update(
         self,

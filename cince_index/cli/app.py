@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 
 import typer
 
@@ -38,7 +39,9 @@ app.add_typer(train.app, name="train")
 def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # TensorFlow's start-up messages.
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(str(message))
+            app()
     except (CinceError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(1)

@@ -29,16 +29,18 @@ class Encoded(NamedTuple):
     terms: list[Terms]
     parts: list[PartViews]
 
-    def take(self, rows: slice) -> "Encoded":
+    def take(self, rows: slice | list[int]) -> "Encoded":
         """Select some of the texts.
 
         Args:
             rows: The positions of the texts.
 
         Returns:
-            What this object holds of them. The arrays are shared, not copied.
+            What this object holds of them. For a slice, the arrays are shared, not copied.
         """
-        return Encoded(self.views[rows], self.terms[rows], self.parts[rows])
+        if isinstance(rows, slice):
+            return Encoded(self.views[rows], self.terms[rows], self.parts[rows])
+        return Encoded(self.views[rows], [self.terms[row] for row in rows], [self.parts[row] for row in rows])
 
     def by_text(self, texts: Iterable[str]) -> dict[str, TextViews]:
         """Pair each text with its row of `views` and its `parts`, so that it needn't be encoded again.

@@ -1,169 +1,170 @@
-"""Works out what must be written and deleted, so that an index holds what the files hold now."""
+"""Writes and deletes records, so that an index holds what the files hold now."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from cince_index.errors import InputError
-from cince_index.ingest.readers import Entry, Reading, options_for, read
-from cince_index.ingest.records import entry_records, source_file
-from cince_index.ingest.report import shown
-from cince_index.ingest.sources import Options, Sources
+from cince_index.encoders.encoded import Encoded
+from cince_index.ingest.catalogue import Catalogue, IndexedFile, content_digest, file_status, settled_status
+from cince_index.ingest.ids import Ids
+from cince_index.ingest.options import SyncOptions
+from cince_index.ingest.ownership import Ownership
+from cince_index.ingest.plan import Plan
+from cince_index.ingest.readers import READERS_VERSION
+from cince_index.ingest.reading import CheckedContents, read_checked
+from cince_index.ingest.records import Draft, FileEntry
+from cince_index.ingest.report import Reporter, shown
+from cince_index.ingest.tags import FileTags
+from cince_index.store.origins import Origin
 from cince_index.store.records import Record
+from cince_index.store.tables import Tables, in_batches
 from cince_index.texts import text_digest
 
 
-class _Summary(NamedTuple):
-    """Keeps enough of a record to tell whether it has changed."""
+class Changes:
+    """Pass all of `drafts` to `upsert`, then all of `waiting_drafts`, and then call `finish`.
 
-    source: str | None
-    text_digest: int
-    metadata_digest: int
+    Drafts are compared with the stored records in the transaction that writes them, so that no one else's
+    write is lost. A dry run calls `compare` in place of `upsert`, and `stale_rows` in place of `finish`.
+    """
 
-    @classmethod
-    def of(cls, record: Record) -> Self:
-        metadata = json.dumps(record.metadata, sort_keys=True)
-        return cls(source_file(record), text_digest(record.text), text_digest(metadata))
+    def __init__(self, catalogue: Catalogue, plan: Plan, options: SyncOptions, reporter: Reporter) -> None:
+        self._catalogue = catalogue
+        self._plan = plan
+        self._options = options
+        self._reporter = reporter
+        self._known = set(catalogue.files.values())
+        self._ownership = Ownership(catalogue)
+        self._ids = Ids(self._ownership, plan.to_read, plan.to_prune)
+        self._keys_of_read_files: dict[IndexedFile, set[str]] = {}
+        self._tags: dict[IndexedFile, FileTags] = {}
+        self._waiting: list[FileEntry] = []
 
+    def drafts(self) -> Iterator[Draft]:
+        """Read the files that are new or have changed."""
+        for file in self._plan.to_read:
+            checked = self._read(file)
+            if checked is None:
+                self._ids.undecided.discard(file)
+                continue
+            for number, entry in enumerate(checked.contents.entries, 1):
+                yield from FileEntry(file, number, entry).drafts()
 
-class _Numbered(NamedTuple):
-    """Pairs an entry with its number among those of its file."""
+    def waiting_drafts(self) -> Iterator[Draft]:
+        """Yield again those whose ids another file held, which has been read by now."""
+        self._ids.giving_up.update(self._keys_of_read_files)
+        self._ids.undecided.clear()
+        for entry in self._waiting:
+            yield from entry.drafts()
 
-    file: Path
-    number: int
-    entry: Entry
+    def upsert(self, tables: Tables, drafts: Sequence[Draft], encoded: Encoded) -> None:
+        changed = self.compare(tables, drafts)
+        self._catalogue.save(tables, {draft.of.file for draft in drafts})
+        if changed:
+            tables.upsert([record for record, _ in changed.values()], encoded.take(list(changed)))
+            tables.origins.save(changed.values())
+
+    def compare(self, tables: Tables, drafts: Sequence[Draft]) -> dict[int, tuple[Record, Origin]]:
+        """Return, by the position of its draft, each record that is new or differs from the stored one."""
+        texts = {text_digest(draft.text) for draft in drafts}
+        changed = {}
+        for position, draft in enumerate(drafts):
+            entry = draft.of
+            if entry.file not in self._tags:
+                self._begin(tables, entry.file)
+            if draft.piece == 0:
+                entry.stored_as = self._ids.claim(tables, entry)
+                if entry.stored_as is None:
+                    self._waiting.append(entry)
+            if entry.stored_as is None:
+                continue
+            if change := self._change(tables, entry.stored_as[draft.piece], entry.file, texts):
+                changed[position] = change
+                self._reporter.report.written += 1
+            else:
+                self._reporter.report.unchanged += 1
+        return changed
+
+    def stale_rows(self, tables: Tables) -> list[int]:
+        """Return the rows of pruned files, and those that their files no longer give."""
+        reread = [file for file in self._keys_of_read_files if file in self._known]
+        rows = []
+        for file in [*reread, *self._plan.to_prune]:
+            rows += [row for id, row in self._ownership.rows(tables, file) if id not in self._ids.claimed]
+        return rows
 
     @property
-    def place_id(self) -> str:
-        return f"{self.file}#{self.number}"
+    def needs_finishing(self) -> bool:
+        return bool(self._keys_of_read_files or self._plan.to_prune)
 
-    def records(self) -> list[Record]:
-        return entry_records(self.file, self.entry, self.entry.id or self.place_id)
+    def finish(self, tables: Tables) -> int:
+        """Delete what is stale, note that the files are up to date, and return the number of deleted rows."""
+        removed = sum(map(tables.delete, in_batches(self.stale_rows(tables))))
+        for file in self._plan.to_prune:
+            tables.origins.remove_file(file.number)
+        for file in self._keys_of_read_files:
+            file.has_taken_ids = file in self._ids.taken
+            file.format_1_source = ""
+            file.is_current = True
+        self._catalogue.save(tables, self._keys_of_read_files)
+        return removed
 
-
-class Changes:
-    """Compares files with stored records. Read `records` to the end, and then ask for `stale_ids`."""
-
-    def __init__(self, sources: Sources, stored: Iterable[Record], *, prune: bool) -> None:
-        self._sources = sources
-        self._report = sources.reporter.report
-        self._stored: dict[str, _Summary] = {}
-        self._options_by_file: dict[str, Options] = {}
-        for record in stored:
-            summary = _Summary.of(record)
-            self._stored[record.id] = summary
-            if summary.source:
-                self._options_by_file[summary.source] = record.metadata.get("read_with", {})
-        self._gone = {file for file in self._options_by_file if _is_gone(file)}
-        self._gone_texts = self._texts_of_gone_files()
-        self._claimed_ids: set[str] = set()
-        self._outdated: set[str] = set()  # The files whose unclaimed records are to go.
-        if prune:
-            self._outdated |= self._gone
-        else:
-            self._report.missing = sorted(map(Path, self._gone))
-
-    def records(self) -> Iterator[Record]:
-        """Yield the records that are new, or differ from the stored ones."""
-        waiting = []
-        for file, entries in self._sources.read(self._earlier_options):
-            self._outdated.add(str(file))
-            for number, entry in enumerate(entries, 1):
-                numbered = _Numbered(file, number, entry)
-                records = numbered.records()
-                if self._ids_are_free(records):
-                    yield from self._claim(records)
-                else:
-                    waiting.append(numbered)
-        # Only now is it known which ids the other files have given up.
-        yield from self._settle_clashes(waiting)
-
-    def stale_ids(self) -> list[str]:
-        outdated = (id for id, summary in self._stored.items() if summary.source in self._outdated)
-        return [id for id in outdated if id not in self._claimed_ids]
-
-    def _settle_clashes(self, waiting: list[_Numbered]) -> Iterator[Record]:
-        taken_ids: defaultdict[Path, list[str]] = defaultdict(list)
-        for numbered in waiting:
-            records = numbered.records()
-            if not self._ids_are_free(records):
-                taken_ids[numbered.file].append(records[0].id)
-                records = self._under_a_free_id(numbered)
-            yield from self._claim(records)
-        for file, ids in taken_ids.items():
-            self._sources.reporter.note(
-                f"{shown(file)}: {len(ids):,} id(s), such as {ids[0]!r:.60}, are already taken. "
-                "These rows are stored under FILE#NUMBER, with their own id as metadata."
+    def note_taken_ids(self) -> None:
+        for file, count in self._ids.taken.items():
+            self._reporter.note(
+                f"{shown(file.path)}: {count:,} id(s), such as {self._ids.first_taken[file]!r:.60}, are "
+                "already taken. These rows are stored under FILE#NUMBER, with their own id as metadata."
             )
 
-    def _under_a_free_id(self, numbered: _Numbered) -> list[Record]:
-        entry = numbered.entry
-        if entry.id:
-            entry = replace(entry, metadata={entry.id_column: entry.id, **entry.metadata})
-        id = numbered.place_id
-        while not self._ids_are_free(entry_records(numbered.file, entry, id)):
-            id += "+"
-        return entry_records(numbered.file, entry, id)
+    def _read(self, file: IndexedFile) -> CheckedContents | None:
+        """Read a file, and only if that works, note how."""
+        options = self._plan.options_for(file)
+        status = file_status(file.path)
+        settled = settled_status(file.path)
+        digest = content_digest(file.path)
+        earlier_text_columns = file.text_columns
+        if "text" in self._options.reading:  # The user has chosen anew, so only the sheets must stay.
+            earlier_text_columns = {sheet: [] for sheet in earlier_text_columns}
+        checked = read_checked(file.path, options, earlier_text_columns, self._reporter)
+        if checked is None:
+            return None
+        stayed_the_same = file_status(file.path) == status
+        file.status = settled if stayed_the_same else []
+        file.digest = digest if stayed_the_same else ""
+        file.readers_version = READERS_VERSION
+        file.options = options
+        if self._options.metadata is not None:
+            file.metadata = self._options.metadata
+        file.text_columns = checked.contents.text_columns
+        file.records = checked.records
+        file.is_current = False
+        self._catalogue.files[file.number] = file
+        self._keys_of_read_files[file] = checked.keys
+        return checked
 
-    def _ids_are_free(self, records: list[Record]) -> bool:
-        return all(map(self._id_is_free, records))
+    def _begin(self, tables: Tables, file: IndexedFile) -> None:
+        """Get ready for a file's first draft."""
+        self._ids.giving_up.add(file)
+        stored = partial(self._ownership.records, tables, file)
+        self._tags[file] = FileTags(stored, self._keys_of_read_files[file])
 
-    def _id_is_free(self, record: Record) -> bool:
-        if record.id in self._claimed_ids:
-            return False
-        holder = self._stored.get(record.id)
-        if holder is None or holder.source in self._outdated:
-            return True
-        has_moved_here = holder.source in self._gone and holder.text_digest == text_digest(record.text)
-        return has_moved_here
-
-    def _claim(self, records: list[Record]) -> Iterator[Record]:
-        for record in records:
-            self._claimed_ids.add(record.id)
-            if record.id in self._stored and self._stored[record.id] == _Summary.of(record):
-                self._report.unchanged += 1
-            else:
-                self._report.written += 1
-                yield record
-
-    def _earlier_options(self, file: Path) -> Options:
-        """Return what a file was read with. A moved one is known by the texts of those that are gone."""
-        if str(file) in self._options_by_file:
-            return self._options_by_file[str(file)]
-        for options_json, gone_texts in self._gone_texts.items():
-            options: Options = json.loads(options_json)
-            if _gives_mostly(file, options, gone_texts):
-                return options
-        return {}
-
-    def _texts_of_gone_files(self) -> dict[str, set[int]]:
-        """Return their digests, by the options (as JSON) that the files were read with, if they had any."""
-        digests: defaultdict[str, set[int]] = defaultdict(set)
-        for summary in self._stored.values():
-            if summary.source in self._gone and self._options_by_file[summary.source]:
-                digests[json.dumps(self._options_by_file[summary.source])].add(summary.text_digest)
-        return digests
-
-
-def _gives_mostly(file: Path, options: Options, digests: set[int]) -> bool:
-    """Say whether a file, read with these options, shares over half its texts with a set, or the reverse."""
-    if not options.keys() <= set(options_for(file)):
-        return False
-    try:
-        entries = read(file, Reading(**options))
-    except InputError:
-        return False
-    texts = [text for entry in entries for text in entry.texts]
-    shared = sum(text_digest(text) in digests for text in texts)
-    return shared > min(len(texts), len(digests)) / 2
+    def _change(
+        self, tables: Tables, record: Record, file: IndexedFile, nearby_texts: set[int]
+    ) -> tuple[Record, Origin] | None:
+        """Return the record with its tags, and its origin; or None if both are stored already."""
+        stored = tables.record(record.id)
+        replaced = self._ownership.of(tables, stored) if stored else None
+        tags = self._tags[file].of(record, replaced, nearby_texts)
+        tags = {key: value for key, value in tags.items() if key not in file.metadata}
+        own_keys = sorted(record.metadata.keys() - tags.keys())
+        if tags:
+            record = Record(record.id, record.text, record.metadata | tags)
+        is_stored = replaced and replaced.file is file and replaced.keys == own_keys
+        if replaced and is_stored and _spelling(replaced.record) == _spelling(record):
+            return None
+        return record, Origin(file.number, own_keys)
 
 
-def _is_gone(file: str) -> bool:
-    try:
-        Path(file).stat()
-    except (OSError, ValueError) as error:  # A file that may not be looked at is still there.
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
+def _spelling(record: Record) -> tuple[str, str]:
+    """Return what to compare. To `==`, 1 and True are the same."""
+    return record.text, json.dumps(record.metadata, sort_keys=True)

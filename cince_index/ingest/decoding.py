@@ -1,9 +1,13 @@
 """Turns the bytes of a user's file into text, and names the file when that or its parsing fails."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
+from typing import TextIO
 
 from cince_index.errors import InputError
 
@@ -11,29 +15,56 @@ Note = Callable[[str], None]  # Tells the user what a reader chose or left out.
 
 _UNICODE_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
 _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"  # Logs keep these from the terminal.
+_BLOCK_BYTES = 64_000
+_SAMPLE_BYTES = 1_000_000
 
 
 def ignore_note(message: str) -> None:
     """Drop a note, for callers that have nowhere to show it."""
 
 
-def read_text(path: Path, encoding: str | None = None, note: Note = ignore_note) -> str:
-    """Return the text of a file, with a line feed for every line end, and without colour codes.
+class TextFile:
+    """Knows a file's encoding, so that its text can be streamed more than once.
 
-    `encoding` applies only to a file that isn't evidently Unicode. Without it, the encoding of such a file
-    is guessed, and `note` is told the guess.
+    Args:
+        path: The file.
+        encoding: It applies only to a file that isn't evidently Unicode. By default it is guessed.
+        note: Is told of a guessed encoding. Without it, the guess is a `UnicodeWarning`.
     """
-    data = path.read_bytes()
-    detected = _detect_encoding(re.sub(_COLOUR_CODE.encode(), b"", data), encoding)
-    if not detected:
-        raise InputError("it holds binary data or control characters. If it is text, save it as plain UTF-8.")
-    if not encoding and not detected.lower().startswith(("utf", "ascii")):
-        note(f"Read as {detected}. If letters come out wrong, pass --encoding.")
-    try:
-        text = data.decode(detected)
-    except UnicodeDecodeError as error:
-        raise InputError(f"byte {error.start:,} is not {detected}. Save it as UTF-8.") from error
-    return re.sub(_COLOUR_CODE, "", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    def __init__(self, path: Path, encoding: str | None = None, note: Note | None = None) -> None:
+        detected = _detect_encoding(_sample(path), encoding)
+        if not detected:
+            raise InputError(
+                "it holds binary data or control characters. If it is text, save it as plain UTF-8."
+            )
+        self._path = path
+        self._encoding = detected
+        if encoding or detected.lower().startswith(("utf", "ascii")):
+            return
+        if note:
+            note(f"Read as {detected}. If letters come out wrong, pass --encoding.")
+        else:
+            advice = "If letters come out wrong, save it as UTF-8."
+            warnings.warn(f"{path} is read as {detected}. {advice}", UnicodeWarning, stacklevel=2)
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """Yield the text as a stream, with a line feed for every line end."""
+        with self._path.open("rb") as file, TextIOWrapper(file, self._encoding) as stream:
+            try:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
+                yield stream
+            except UnicodeDecodeError as error:
+                place = file.tell() - len(error.object) + error.start
+                raise InputError(f"byte {place:,} is not {self._encoding}. Save it as UTF-8.") from error
+
+
+def read_text(path: Path, encoding: str | None = None, note: Note | None = None) -> str:
+    """Return the whole text of a `TextFile`, without colour codes."""
+    with TextFile(path, encoding, note).open() as stream:
+        return re.sub(_COLOUR_CODE, "", stream.read())
 
 
 @contextmanager
@@ -47,18 +78,29 @@ def errors_naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}, {error}") from error
 
 
-def _detect_encoding(data: bytes, encoding: str | None) -> str | None:
+def _sample(path: Path) -> bytes:
+    """Return the part of a file that tells its encoding. It may be ASCII until its last word."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
+        first = next((number for number, block in enumerate(blocks) if not block.isascii()), 0)
+        file.seek(first * _BLOCK_BYTES)
+        return re.sub(_COLOUR_CODE.encode(), b"", file.read(2 * _SAMPLE_BYTES))
+
+
+def _detect_encoding(sample: bytes, encoding: str | None) -> str | None:
     import chardet
 
-    max_bytes = len(data) + 1  # A file may be ASCII until its last word.
     if encoding:
         candidates = [encoding, *_UNICODE_ENCODINGS]
         result = chardet.detect(
-            data, max_bytes=max_bytes, include_encodings=candidates, no_match_encoding=encoding
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=candidates, no_match_encoding=encoding
         )
     else:
         # Given the DOS and Mac encodings too, chardet picks one of those for a short Windows file.
         result = chardet.detect(
-            data, max_bytes=max_bytes, encoding_era=chardet.EncodingEra.MODERN_WEB, no_match_encoding=None
+            sample,
+            max_bytes=_SAMPLE_BYTES,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            no_match_encoding=None,
         )
     return result["encoding"]

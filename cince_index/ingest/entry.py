@@ -1,6 +1,6 @@
 """Defines what the reader of each format takes, and what it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,11 @@ from cince_index.ingest.decoding import Note, ignore_note
 DEFAULT_PASSAGE_SIZE = 1_600  # characters
 SMALLEST_PASSAGE_SIZE = 200
 LARGEST_PASSAGE_SIZE = 100_000
+
+# Indexing a file writes these keys itself.
+RESERVED_KEYS = ("source", "page", "line", "sheet", "row", "passage", "document", "read_with")
+
+TextColumns = dict[str, list[str]]  # By the name of the sheet, which is empty for any other table.
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,19 @@ class Entry:
     id_column: str = ""
 
 
+@dataclass(frozen=True)
+class Contents:
+    """Holds all that was read from a file.
+
+    Attributes:
+        entries: They can be iterated more than once.
+        text_columns: For each table that gave entries, the columns of its text. Without any, all count.
+    """
+
+    entries: Iterable[Entry]
+    text_columns: TextColumns = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     """Holds the user's choices for reading a file.
@@ -38,6 +56,7 @@ class Reading:
         lines: Whether each line of a text file is an entry, in place of each passage.
         encoding: The encoding of a file that isn't evidently Unicode. By default it is guessed.
         passage_size: The most characters in a passage, with its title and headings.
+        earlier_text_columns: Those of the file's last reading. A table that has lost them is refused.
         note: Called with each message about what the reader chose or left out.
     """
 
@@ -46,4 +65,5 @@ class Reading:
     lines: bool = False
     encoding: str | None = None
     passage_size: int = DEFAULT_PASSAGE_SIZE
+    earlier_text_columns: TextColumns = field(default_factory=dict)
     note: Note = ignore_note

@@ -1,33 +1,60 @@
 """Makes records of what was read from a file, and tells from a record's metadata where it came from."""
 
 from collections.abc import Hashable
-from pathlib import Path
+from dataclasses import dataclass
 
-from cince_index.ingest.readers import Entry
+from cince_index.ingest.catalogue import IndexedFile
+from cince_index.ingest.entry import Entry
 from cince_index.store.records import Record
 
-_PLACE_KEYS = ("passage", "line", "row")
+
+@dataclass(eq=False)
+class FileEntry:
+    """Holds an entry with its number among those of its file, and its records once it has an id."""
+
+    file: IndexedFile
+    number: int
+    entry: Entry
+    stored_as: list[Record] | None = None
+
+    @property
+    def place_id(self) -> str:
+        return f"{self.file.name}#{self.number}"
+
+    @property
+    def wanted_id(self) -> str:
+        return self.entry.id or self.place_id
+
+    def records(self, id: str) -> list[Record]:
+        """Return one record, or for a long row of a table one for each of its passages."""
+        metadata = self.entry.metadata | {"source": self.file.name}
+        if self.entry.id and id != self.entry.id:
+            metadata = {self.entry.id_column: self.entry.id} | metadata
+        if self.file.options:
+            metadata["read_with"] = self.file.options
+        for key, value in self.file.metadata.items():  # No file overrules what the user has given.
+            if key in metadata and metadata[key] != value:
+                metadata.setdefault(f"column_{key}", metadata[key])
+            metadata[key] = value
+        if len(self.entry.texts) == 1:
+            return [Record(id, self.entry.texts[0], metadata)]
+        records = []
+        for number, text in enumerate(self.entry.texts, 1):
+            passage_id = id if number == 1 else f"{id}#{number}"
+            records.append(Record(passage_id, text, metadata | {"document": id, "passage": number}))
+        return records
+
+    def drafts(self) -> list["Draft"]:
+        records = enumerate(self.records(self.wanted_id))
+        return [Draft(record.id, record.text, record.metadata, self, piece) for piece, record in records]
 
 
-def entry_records(file: Path, entry: Entry, id: str) -> list[Record]:
-    """Return one record, or for a long row of a table one for each of its passages."""
-    metadata = {**entry.metadata, "source": str(file)}
-    if len(entry.texts) == 1:
-        return [Record(id, entry.texts[0], metadata)]
-    records = []
-    for number, text in enumerate(entry.texts, 1):
-        passage_id = id if number == 1 else f"{id}#{number}"
-        records.append(Record(passage_id, text, metadata | {"document": id, "passage": number}))
-    return records
+@dataclass(frozen=True)
+class Draft(Record):
+    """A draft is one of an entry's records, as it will be if no other record has its id."""
 
-
-def source_file(record: Record) -> str | None:
-    """Return the file that we read a record from. Other programs set `source` too; theirs give None."""
-    source = record.metadata.get("source")
-    has_place = any(key in record.metadata for key in _PLACE_KEYS)
-    if has_place and isinstance(source, str) and Path(source).is_absolute():
-        return source
-    return None
+    of: FileEntry
+    piece: int
 
 
 def document_of(record: Record) -> Hashable:

@@ -3,20 +3,21 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cince_index.files import PathLike
 from cince_index.ingest.decoding import Note
 
 
 @dataclass
 class SyncReport:
-    """Says what `Index.sync` or `Index.from_files` did.
+    """Says what `Index.sync` or `Index.from_files` did, or in a dry run would do.
 
     Attributes:
-        files: The number of files that were read.
+        files: The number of files that were read, or found unchanged.
         written: The number of records that were new or had changed.
         unchanged: The number of records that were already up to date.
         removed: The number of records that were deleted.
         failed: The cause, for each file or folder that could not be read. Its records stay as they were.
-        missing: Indexed files that no longer exist, and whose records were kept for want of `prune`.
+        missing: Indexed files that the sources no longer have, and whose records stay for want of `prune`.
         notes: Sentences about what was chosen or left out, such as the text column of a table.
     """
 
@@ -40,8 +41,8 @@ class Reporter:
         self.report.notes.append(message)
         self._tell(message)
 
-    def fail(self, path: Path, cause: str) -> None:
-        self.report.failed[path] = cause
+    def fail(self, path: PathLike, cause: str) -> None:
+        self.report.failed[Path(path)] = cause
         self._tell(_failure(path, cause))
 
     def untold_failures(self) -> list[str]:
@@ -54,10 +55,11 @@ class Reporter:
             self._listener(message)
 
 
-def shown(path: Path) -> Path:
+def shown(path: PathLike) -> Path:
     """Shorten a path for a message, if it is in the working directory."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    whole = Path(path)
+    return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
 
 
-def _failure(path: Path, cause: str) -> str:
+def _failure(path: PathLike, cause: str) -> str:
     return f"Can't read {shown(path)}: {cause}"

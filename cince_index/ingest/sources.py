@@ -1,146 +1,171 @@
-"""Finds the files that a user's sources stand for, and reads them one by one."""
+"""Finds the files in the sources that a user has named."""
 
-import codecs
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from operator import attrgetter
 
 from cince_index.errors import InputError
 from cince_index.files import PathLike
-from cince_index.ingest.decoding import Note
-from cince_index.ingest.readers import SUFFIXES, Entry, Reading, options_for, read
+from cince_index.ingest import places
+from cince_index.ingest.ignoring import (
+    Patterns,
+    gitignore_patterns,
+    inherited_patterns,
+    is_ignored,
+    user_patterns,
+)
+from cince_index.ingest.options import SyncOptions
+from cince_index.ingest.readers import SUFFIXES, suffix_of
 from cince_index.ingest.report import Reporter, shown
-from cince_index.store.records import checked_records
-from cince_index.texts import checked_texts, items
+from cince_index.texts import items
 
 Paths = PathLike | Iterable[PathLike]
-Options = dict[str, Any]  # Some fields of a `Reading`.
 
 _SKIPPED_PREFIXES = (".", "~$")  # Word and Excel keep a ~$ file beside each open document.
 
 
 class Sources:
-    """`Index.sync` describes the options. `output` is the index's or model's folder, which is no source."""
+    """Lists the files to read. `output` is the index's or model's folder, which is no source.
+
+    Attributes:
+        named: Where each source really is, with how the user has named it. They differ for a link.
+        folders: Those of the sources that are no files.
+        files: For each file's path, the source that it is in, or a drive that is mounted inside that.
+    """
 
     def __init__(
-        self,
-        paths: Paths,
-        output: PathLike | None,
-        *,
-        text: str | Iterable[str] | None = None,
-        id: str | None = None,
-        lines: bool | None = None,
-        encoding: str | None = None,
-        on_note: Note | None = None,
+        self, paths: Paths, output: PathLike | None, options: SyncOptions, reporter: Reporter
     ) -> None:
-        self.reporter = Reporter(on_note)
-        options = {"text": _columns(text), "id": id, "lines": lines, "encoding": _codec(encoding)}
-        self._options = {name: value for name, value in options.items() if value is not None}
-        self._output = None if output is None else Path(output).resolve()
+        spellings = map(places.spelled_out, _checked_paths(paths, may_be_missing=options.allow_empty))
+        self.named = {places.real(spelling): spelling for spelling in spellings}
+        self.folders = {source for source in self.named if not os.path.isfile(source)}
+        self.files: dict[str, str] = {}
+        self._unlisted: set[str] = set()
+        self._output = "" if output is None else os.path.realpath(output)
+        self._exclude = options.exclude
+        self._reporter = reporter
+        self._links: list[str] = []
+        self._ignored: list[str] = []
         self._other_types: Counter[str] = Counter()
-        self.files = self._find(_existing(paths))
-        if self._other_types:
-            kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in self._other_types.most_common(8))
-            self.reporter.note(f"Passed over {self._other_types.total():,} file(s) of other types: {kinds}.")
+        for source in self.named:
+            self._add_source(source)
+        self._drop_second_names()
+        self._note_what_was_left_out()
 
-    def read(self, earlier: Callable[[Path], Options] = lambda _: {}) -> Iterator[tuple[Path, list[Entry]]]:
-        """Yield each file that can be read, with all that is in it.
+    def cover(self, path: str) -> bool:
+        """Say whether a path is in the sources, and not in a folder that couldn't be listed."""
+        return places.is_within_any(path, self.named) and not places.is_within_any(path, self._unlisted)
 
-        `earlier` gives the options that a file was read with before. They hold where none is given now.
-        """
-        for file in self.files:
-            options = earlier(file) | self._options
-            relevant = {name: options[name] for name in options_for(file) if options.get(name)}
-            try:
-                entries = self._read(file, relevant)
-            except InputError as error:
-                self.reporter.fail(file, str(error))
-            else:
-                self.reporter.report.files += 1
-                yield file, entries
-
-    def texts(self) -> Iterator[str]:
-        for _, entries in self.read():
-            for entry in entries:
-                yield from entry.texts
+    def without_any_of(self, paths: Iterable[str]) -> list[str]:
+        """Return the sources that hold none of some paths."""
+        occupied = places.with_ancestors(paths)
+        return [source for source in self.named if source not in occupied]
 
     def no_text_error(self) -> InputError:
-        if self.reporter.report.failed:
-            return InputError(" ".join(["No text could be read.", *self.reporter.untold_failures()[:10]]))
-        return InputError(f"The sources hold no text. These types are read: {' '.join(SUFFIXES)}")
+        if self._reporter.report.failed:
+            return InputError(" ".join(["No text could be read.", *self._reporter.untold_failures()[:10]]))
+        advice = f"These types are read: {' '.join(SUFFIXES)}"
+        return InputError(f"The sources hold no text. {self._ignored_note() if self._ignored else advice}")
 
-    def _read(self, file: Path, options: Options) -> list[Entry]:
-        notes: list[str] = []
-        entries = read(file, Reading(**options, note=notes.append))
-        if options:
-            entries = [replace(entry, metadata=entry.metadata | {"read_with": options}) for entry in entries]
-        # What the index would refuse must fail this file, not the whole run.
+    def _add_source(self, source: str) -> None:
+        if os.path.isdir(source):
+            try:
+                inherited = inherited_patterns(source)
+            except OSError as error:
+                self._fail(source, error)
+            else:
+                self._walk(source, source, user_patterns(self._exclude, source), inherited)
+        elif user_patterns(self._exclude, os.path.dirname(source)).verdict(source, is_folder=False):
+            self._ignored.append(source)
+        elif os.path.exists(source):
+            self.files.setdefault(source, source)
+
+    def _walk(self, folder: str, source: str, exclude: Patterns, gitignores: list[Patterns]) -> None:
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=attrgetter("name"))
+            if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
+                gitignores = [gitignore_patterns(folder), *gitignores]
+        except OSError as error:
+            self._fail(folder, error)
+            return
+        all_patterns = [patterns for patterns in (exclude, *gitignores) if patterns.spec.patterns]
+        subfolders = []
         for entry in entries:
-            next(checked_records(entry.texts[:1], [entry.id], [entry.metadata], lambda _: file.name))
-        if not entries:
-            notes.append("It holds no text.")
-        if notes:
-            self.reporter.note(f"{shown(file)}: {' '.join(notes)}")
-        return entries
+            if entry.name.startswith(_SKIPPED_PREFIXES) or entry.path == self._output:
+                continue
+            is_link = entry.is_symlink()
+            is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
+            if is_ignored(entry.path, all_patterns, is_folder=is_folder):
+                self._ignored.append(entry.path)
+            elif not is_folder:
+                self._add_file(entry, source)
+            elif is_link:
+                self._pass_over_link(entry.path)
+            else:
+                subfolders.append(entry.path)
+        for subfolder in subfolders:
+            self._walk(subfolder, subfolder if os.path.ismount(subfolder) else source, exclude, gitignores)
 
-    def _find(self, sources: list[Path]) -> list[Path]:
-        """Return absolute paths. A link keeps its name, which tells the format, but no file comes twice."""
-        files = {}
-        for source in sources:
-            for file in self._walk(source) if source.is_dir() else [source]:
-                files[file.resolve()] = file.parent.resolve() / file.name
-        return list(files.values())
+    def _add_file(self, entry: os.DirEntry[str], source: str) -> None:
+        suffix = suffix_of(entry.name)
+        if suffix not in SUFFIXES:
+            self._other_types[suffix or "without a suffix"] += 1
+            return
+        self.files.setdefault(entry.path, source)
+        if entry.is_symlink():
+            self._links.append(entry.path)
 
-    def _walk(self, source: Path) -> Iterator[Path]:
-        def fail(error: OSError) -> None:
-            self.reporter.fail(Path(error.filename), f"{error.strerror}.")
+    def _pass_over_link(self, link: str) -> None:
+        self._unlisted.add(link)
+        self._reporter.note(f"Passed over the link {shown(link)}. To index that folder, name it as a source.")
 
-        for parent, folder_names, file_names in os.walk(source, onerror=fail):
-            folder_names[:] = [name for name in sorted(folder_names) if self._enters(Path(parent, name))]
-            for name in sorted(file_names):
-                path = Path(parent, name)
-                if name.startswith(_SKIPPED_PREFIXES):
-                    continue
-                is_broken_link = not path.exists()  # Reading it will name the cause.
-                if path.suffix.lower() in SUFFIXES and (path.is_file() or is_broken_link):
-                    yield path
-                else:
-                    self._other_types[path.suffix.lower() or "without a suffix"] += 1
+    def _fail(self, folder: str, error: OSError) -> None:
+        self._unlisted.add(folder)
+        self._reporter.fail(error.filename or folder, f"{error.strerror}.")
 
-    def _enters(self, folder: Path) -> bool:
-        if folder.name.startswith("."):
-            return False
-        if folder.is_symlink():
-            self.reporter.note(f"Passed over the link {folder}. To index that folder, name it as a source.")
-            return False
-        return folder.resolve() != self._output
+    def _drop_second_names(self) -> None:
+        """Leave out each link to a file that is read under another name."""
+        named_links = [path for path in self.named if path in self.files and os.path.islink(path)]
+        targets = set()
+        for link in dict.fromkeys([*self._links, *named_links]):
+            target = os.path.realpath(link)
+            if target != link and (target in self.files or target in targets):
+                del self.files[link]
+            targets.add(target)
+
+    def _note_what_was_left_out(self) -> None:
+        if self._other_types:
+            kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in self._other_types.most_common(8))
+            self._reporter.note(f"Passed over {self._other_types.total():,} file(s) of other types: {kinds}.")
+        if self._ignored:
+            self._reporter.note(self._ignored_note())
+        for pattern in self._exclude:
+            if not pattern.startswith("!") and not self._matches_something(pattern):
+                self._reporter.note(f"{pattern!r} excludes nothing. A pattern is relative to its source.")
+
+    def _matches_something(self, pattern: str) -> bool:
+        folders = {source if source in self.folders else os.path.dirname(source) for source in self.named}
+        for folder in folders:
+            patterns = user_patterns([pattern], folder)
+            inside = (path for path in self._ignored if places.is_within(path, folder))
+            if any(patterns.verdict(path, is_folder=os.path.isdir(path)) for path in inside):
+                return True
+        return False
+
+    def _ignored_note(self) -> str:
+        return (
+            f"Left out {len(self._ignored):,} file(s) or folder(s) that .gitignore or --exclude names, "
+            f"such as {shown(self._ignored[0])}."
+        )
 
 
-def _existing(sources: Paths) -> list[Path]:
+def _checked_paths(sources: Paths, *, may_be_missing: bool) -> list[PathLike]:
     listed = [sources] if isinstance(sources, str | os.PathLike) else list(items(sources, "sources"))
-    if not all(isinstance(source, str | os.PathLike) for source in listed):
+    if not all(isinstance(source, str | os.PathLike) and source != "" for source in listed):
         raise InputError(f"`sources` must be paths of files and folders, not {listed!r:.80}.")
-    paths = [Path(source) for source in listed]
-    missing = [str(path) for path in paths if not path.exists()]
-    if missing:
+    missing = [str(source) for source in listed if not os.path.exists(source)]
+    if missing and not may_be_missing:
         raise InputError(f"There is no file or folder {', '.join(missing)}. Check the path.")
-    return paths
-
-
-def _columns(text: str | Iterable[str] | None) -> list[str] | None:
-    if text is None:
-        return None
-    names = [text] if isinstance(text, str) else checked_texts(text, "text")
-    return [name for name in names if name]
-
-
-def _codec(encoding: str | None) -> str | None:
-    if not encoding:
-        return encoding
-    try:
-        return codecs.lookup(encoding).name
-    except LookupError as error:
-        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or shift_jis.") from error
+    return listed

@@ -1,109 +1,127 @@
-"""Creates an index from files, or brings one up to date with them."""
+"""Runs a sync: it makes the plan, and takes the changes through an index's transactions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
-from pathlib import Path
 
-from cince_index.encoders.encoder_set import EncoderSet
-from cince_index.encoders.specs import Encoders
-from cince_index.errors import InputError
 from cince_index.files import PathLike
+from cince_index.ingest import format_1
+from cince_index.ingest.catalogue import Catalogue
 from cince_index.ingest.changes import Changes
-from cince_index.ingest.report import SyncReport
-from cince_index.ingest.sources import Sources
-from cince_index.model.model import CinceModel
-from cince_index.store import listing, writes
-from cince_index.store.build import build, finish_build
-from cince_index.store.export import record_encoder_folders
-from cince_index.store.records import Record
-from cince_index.store.store import Store, exists
+from cince_index.ingest.format_1_moves import follow_format_1_moves
+from cince_index.ingest.likeness import inherit_options
+from cince_index.ingest.options import SyncOptions
+from cince_index.ingest.ownership import Ownership
+from cince_index.ingest.plan import Plan
+from cince_index.ingest.records import Draft
+from cince_index.ingest.report import Reporter, SyncReport
+from cince_index.ingest.sources import Paths, Sources
+from cince_index.store import writes
+from cince_index.store.build import finish_build
+from cince_index.store.store import Store, already_there
 
 _RECORDS_PER_WRITE = 8192
 
 
-def sync(store: Store, sources: Sources, *, prune: bool) -> SyncReport:
+def sync(store: Store, paths: Paths, options: SyncOptions, reporter: Reporter) -> None:
     """Bring an open index up to date. This also finishes a first run that was interrupted."""
-    store.database.require_writable()
-    changes = Changes(sources, listing.all_records(store), prune=prune)
+    with _turn(store, options):
+        sources = Sources(paths, store.database.folder, options, reporter)
+        catalogue, plan = _plan(store, sources, options, reporter)
+        changes = Changes(catalogue, plan, options, reporter)
+        report = reporter.report
+        if options.dry_run:
+            _count(store, changes, changes.drafts(), report)
+        else:
+            _save_catalogue(store, catalogue)
+            _apply(store, changes, changes.drafts(), report)
+    if not (report.files or report.failed or report.missing or options.prune):
+        raise sources.no_text_error()
+
+
+def first_sync(
+    new_store: Callable[[], Store],
+    folder: PathLike | None,
+    paths: Paths,
+    options: SyncOptions,
+    reporter: Reporter,
+) -> Store:
+    """Fill a new index. Nothing is created until there is something to put in it."""
+    sources = Sources(paths, folder, options, reporter)
+    catalogue = Catalogue(None)
+    changes = Changes(
+        catalogue, Plan(catalogue, sources, _real(folder), options, reporter), options, reporter
+    )
+    drafts = changes.drafts()
+    first = next(drafts, None)
+    if first is None:
+        raise sources.no_text_error()
+    store = new_store()
+    with store.closing_on_error(), _turn(store, options):
+        if store.size():  # Another process has had its turn first.
+            raise already_there(folder)
+        finish = _count if options.dry_run else _apply
+        finish(store, changes, chain([first], drafts), reporter.report)
+    return store
+
+
+def _turn(store: Store, options: SyncOptions) -> AbstractContextManager[None]:
+    return nullcontext() if options.dry_run else store.only_sync()
+
+
+def _plan(store: Store, sources: Sources, options: SyncOptions, reporter: Reporter) -> tuple[Catalogue, Plan]:
+    index_folder = _real(store.database.folder)
+    with store.tables() as tables:
+        catalogue = Catalogue(tables)
+        if format_1.has_unlisted_files(tables):
+            format_1.list_files(tables, catalogue)
+        follow_format_1_moves(tables, catalogue, sources, index_folder)
+    plan = Plan(catalogue, sources, index_folder, options, reporter)
+    if new_files := [file for file in plan.to_read if file.number not in catalogue.files]:
+        with store.tables() as tables:
+            inherit_options(new_files, catalogue.files.values(), Ownership(catalogue), tables)
+    return catalogue, plan
+
+
+def _save_catalogue(store: Store, catalogue: Catalogue) -> None:
+    """Note where the files are now, also those that will turn out to be unreadable."""
+    with store.tables() as tables:
+        has_unlisted_files = format_1.has_unlisted_files(tables)
+    unsaved = catalogue.unsaved()
+    if unsaved or has_unlisted_files:
+        with store.writing() as tables:
+            catalogue.save(tables, unsaved)
+            tables.set(unlisted_files=None)
+
+
+def _apply(store: Store, changes: Changes, drafts: Iterator[Draft], report: SyncReport) -> None:
     with store.tables() as tables:
         is_unfinished = tables.setting("unfinished")
     if is_unfinished:
-        finish_build(store, changes.records())
-    else:
-        _add_all(store, changes.records())
-    report = sources.reporter.report
+        finish_build(store, drafts, changes.upsert)
+    for batch in chain(_batches(drafts), _batches(changes.waiting_drafts())):
+        writes.add(store, batch, upsert=changes.upsert)
     # Deleting comes last, so that a text which has only moved keeps its vectors.
-    if stale_ids := changes.stale_ids():
-        report.removed = writes.delete(store, stale_ids, None)
-    if not (report.files or report.failed or prune):
-        raise sources.no_text_error()
-    return report
+    if changes.needs_finishing:
+        with store.writing() as tables:
+            report.removed = changes.finish(tables)
+    changes.note_taken_ids()
 
 
-@dataclass(frozen=True)
-class ModelChoice:
-    """Holds the arguments of `Index.from_files` that say which model the index is to have."""
-
-    encoders: Encoders | EncoderSet | None
-    dim: int | None
-    model: CinceModel | PathLike | None
-    device: str | None
-
-    def given_model(self, encoders: Encoders | EncoderSet | None) -> CinceModel | None:
-        """Return the model that was passed, if any, once it has proved to have these encoders."""
-        if self.model is None:
-            return None
-        if isinstance(self.model, CinceModel):
-            if encoders is not None:
-                EncoderSet.restore(self.model.encoders.record, encoders, self.device)
-            return self.model
-        return CinceModel.load(self.model, encoders, device=self.device)
-
-    def require_dim(self, model: CinceModel) -> None:
-        if self.dim not in (None, model.dim):
-            raise InputError(
-                f"The model has {model.dim} dimensions, not {self.dim}. Leave out dim, or start anew."
-            )
+def _count(store: Store, changes: Changes, drafts: Iterator[Draft], report: SyncReport) -> None:
+    for batch in chain(_batches(drafts), _batches(changes.waiting_drafts())):
+        with store.tables() as tables:
+            changes.compare(tables, batch)
+    with store.tables() as tables:
+        report.removed = len(changes.stale_rows(tables))
+    changes.note_taken_ids()
 
 
-def from_files(sources: Sources, path: PathLike | None, choice: ModelChoice, *, prune: bool) -> Store:
-    """Create the index, or sync the one in `path` if the choice agrees with its model."""
-    if path is not None and Path(path).is_file():
-        raise InputError(f"{path} is a file, so it can't be the index's folder.")
-    if path is None or not exists(path):
-        return _create(sources, path, choice)
-    store = Store.open(path, choice.encoders, choice.device)  # This refuses other encoders.
-    with store.closing_on_error():
-        own = store.last_seen_model
-        given = choice.given_model(own.encoders)
-        if given:
-            store.require_model(given)
-        choice.require_dim(own)
-        if choice.encoders is not None:
-            record_encoder_folders(store)
-        sync(store, sources, prune=prune)
-    return store
+def _batches(drafts: Iterator[Draft]) -> Iterator[list[Draft]]:
+    while batch := list(islice(drafts, _RECORDS_PER_WRITE)):
+        yield batch
 
 
-def _create(sources: Sources, path: PathLike | None, choice: ModelChoice) -> Store:
-    model = choice.given_model(choice.encoders)
-    if model:
-        choice.require_dim(model)
-    records = Changes(sources, [], prune=False).records()
-    first = next(records, None)
-    if first is None:  # Nothing is created until there is something to put in it.
-        raise sources.no_text_error()
-    records = chain([first], records)
-    if model is None:
-        encoders = "default" if choice.encoders is None else choice.encoders
-        return build(records, path, encoders, choice.dim, device=choice.device, source="files")
-    store = Store.create(path, model)
-    with store.closing_on_error():
-        _add_all(store, records)
-    return store
-
-
-def _add_all(store: Store, records: Iterator[Record]) -> None:
-    while batch := list(islice(records, _RECORDS_PER_WRITE)):
-        writes.add(store, batch)
+def _real(folder: PathLike | None) -> str:
+    return "" if folder is None else os.path.realpath(folder)

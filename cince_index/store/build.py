@@ -5,7 +5,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
 
 from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.encoders.encoder_set import EncoderSet
@@ -19,11 +18,11 @@ from cince_index.store import listing, refit, writes
 from cince_index.store.locks import file_lock
 from cince_index.store.records import Record
 from cince_index.store.store import Store, already_there, exists, is_unfinished
+from cince_index.store.tables import Tables
+from cince_index.store.writes import Upsert
 
 _FIRST_BATCH = 256
 _LARGEST_BATCH = 8192
-
-Source = Literal["texts", "files"]
 
 
 def build(
@@ -33,8 +32,7 @@ def build(
     dim: int | None,
     *,
     device: str | None,
-    source: Source,
-    total: int | None = None,
+    total: int | None,
 ) -> Store:
     """Build a new index, or resume the unfinished one in `path`. `total` is for the progress reports."""
     if path is not None and exists(path):
@@ -45,15 +43,23 @@ def build(
     # Nothing is created before the encoders have shown that they work.
     texts = [record.text for record in first_batch]
     known = loaded.encode(texts, "document").by_text(texts)
-    unfitted = CinceModel.fit_encoded([], loaded.encode([], "document"), loaded, dim)
     with _only_build(path):
-        store = Store.create(path, unfitted, fitted_on=0, unfinished=source)
+        store = Store.create(path, _unfitted(loaded, dim), fitted_on=0, unfinished="texts")
         with store.closing_on_error():
-            _finish(store, _batches(chain(first_batch, records), total), known, dim)
+            _finish(store, _batches(chain(first_batch, records), total), known, dim, Tables.upsert)
     return store
 
 
-def finish_build(store: Store, records: Iterator[Record]) -> None:
+def begin_build(
+    path: PathLike | None, encoders: Encoders | EncoderSet, dim: int | None, device: str | None
+) -> Store:
+    """Create an empty index for the records of files. Follow with `finish_build`."""
+    loaded = EncoderSet.load(encoders, device=device)
+    unfitted = _unfitted(loaded, sum(divide_width(loaded, dim)))
+    return Store.create(path, unfitted, fitted_on=0, unfinished="files")
+
+
+def finish_build(store: Store, records: Iterator[Record], upsert: Upsert) -> None:
     """Add the files' remaining records to an open, unfinished index, and fit it at the width that it has."""
     with _only_build(store.database.folder):
         with store.tables() as tables:
@@ -62,7 +68,11 @@ def finish_build(store: Store, records: Iterator[Record]) -> None:
                     f"{store.database.place} holds an unfinished build that isn't from files. "
                     "Resume it with `Index.build`. Or delete that folder, or choose another."
                 )
-        _finish(store, _batches(records, total=None), {}, store.last_seen_model.dim)
+        _finish(store, _batches(records, total=None), {}, store.last_seen_model.dim, upsert)
+
+
+def _unfitted(encoders: EncoderSet, dim: int) -> CinceModel:
+    return CinceModel.fit_encoded([], encoders.encode([], "document"), encoders, dim)
 
 
 def _resume(
@@ -80,7 +90,7 @@ def _resume(
         with store.closing_on_error():
             dim = sum(divide_width(store.last_seen_model.encoders, dim))
             changed, done = _pass_stored(store, records)
-            _finish(store, _batches(chain(changed, records), total, done), {}, dim)
+            _finish(store, _batches(chain(changed, records), total, done), {}, dim, Tables.upsert)
     return store
 
 
@@ -115,8 +125,10 @@ def _only_build(path: PathLike | None) -> AbstractContextManager[None]:
     return file_lock(Path(path) / ".build.lock", refusal, wait_seconds=0)
 
 
-def _finish(store: Store, batches: Iterator[list[Record]], known: dict[str, TextViews], dim: int) -> None:
-    _add_all(store, batches, known)
+def _finish(
+    store: Store, batches: Iterator[list[Record]], known: dict[str, TextViews], dim: int, upsert: Upsert
+) -> None:
+    _add_all(store, batches, known, upsert)
     queries = refit.stand_in_queries(store, store.last_seen_model.encoders)
     with store.writing() as tables:
         refit.refit(store, tables, dim, queries)
@@ -134,7 +146,9 @@ def _batches(records: Iterator[Record], total: int | None, done: int = 0) -> Ite
         size = min(max(done // 16, _FIRST_BATCH), _LARGEST_BATCH)
 
 
-def _add_all(store: Store, batches: Iterator[list[Record]], known: dict[str, TextViews]) -> None:
+def _add_all(
+    store: Store, batches: Iterator[list[Record]], known: dict[str, TextViews], upsert: Upsert
+) -> None:
     """Encode each batch while the one before is written."""
     writing: Future[None] | None = None
     with ThreadPoolExecutor(1) as writer:
@@ -146,12 +160,14 @@ def _add_all(store: Store, batches: Iterator[list[Record]], known: dict[str, Tex
             known = encoded.by_text(texts)
             if writing:
                 writing.result()
-            writing = writer.submit(_write, store, batch, encoded, model.encoders.rules)
+            writing = writer.submit(_write, store, batch, encoded, model, upsert)
         if writing:
             writing.result()
 
 
-def _write(store: Store, batch: list[Record], encoded: Encoded, rules: int) -> None:
+def _write(
+    store: Store, batch: list[Record], encoded: Encoded, encoded_by: CinceModel, upsert: Upsert
+) -> None:
     with store.tables(write=True) as tables:  # The cache waits for the fit, which would make it stale.
         tables.migrate()
-        writes.upsert(store, tables, batch, encoded, rules)
+        upsert(tables, batch, writes.by_current_rules(store.model(tables), batch, encoded, encoded_by))

@@ -6,6 +6,12 @@ from cince_index.store.checksums import CHECKED_COLUMNS, record_checksums, write
 
 FORMAT_VERSION = 2
 
+_TABLES_OF_SYNC = [
+    "CREATE TABLE files (number INTEGER PRIMARY KEY, state TEXT NOT NULL, is_current INTEGER NOT NULL)",
+    """CREATE TABLE origins (id BLOB PRIMARY KEY, digest INTEGER NOT NULL, file INTEGER NOT NULL,
+        keys TEXT NOT NULL) WITHOUT ROWID""",
+    "CREATE INDEX origins_by_file ON origins (file)",
+]
 _TABLES = [
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value)",
     """CREATE TABLE records (row INTEGER PRIMARY KEY, checksums BLOB NOT NULL, id BLOB NOT NULL UNIQUE,
@@ -16,6 +22,7 @@ _TABLES = [
         PRIMARY KEY (key, kind, value, row)) WITHOUT ROWID""",
     """CREATE TABLE writes (number INTEGER PRIMARY KEY, stamp INTEGER NOT NULL, fingerprint TEXT NOT NULL,
         size INTEGER NOT NULL, next_row INTEGER NOT NULL, checksum BLOB NOT NULL, deleted BLOB NOT NULL)""",
+    *_TABLES_OF_SYNC,
 ]
 _AS_BLOBS = ", ".join(f"CAST({column} AS BLOB)" for column in CHECKED_COLUMNS)
 _FROM_FORMAT_1 = [
@@ -24,6 +31,8 @@ _FROM_FORMAT_1 = [
     "ALTER TABLE writes ADD COLUMN checksum BLOB NOT NULL DEFAULT x''",
     f"UPDATE records SET checksums = record_checksums(row, {_AS_BLOBS})",
     "UPDATE writes SET checksum = write_checksum(number, stamp, fingerprint, size, next_row)",
+    *_TABLES_OF_SYNC,
+    "INSERT INTO settings VALUES ('unlisted_files', 1)",
 ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,12 +13,14 @@ from cince_index.files import PathLike
 from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import default_weights
+from cince_index.parallel import Lock
 from cince_index.store.cache.cache import LONGEST_TAIL, Cache
 from cince_index.store.cache.merging import Layout, Merger
 from cince_index.store.cache.snapshot import Snapshot
 from cince_index.store.database import FILE, Database
 from cince_index.store.filters.conditions import Condition
 from cince_index.store.filters.selection import Filtered, SelectionMemory, Selector
+from cince_index.store.locks import file_lock
 from cince_index.store.records import Record
 from cince_index.store.tables import Tables, Write, transaction
 
@@ -51,6 +53,7 @@ class Store:
         self.cache = Cache(database.folder)
         self.merger = Merger(self.cache.files)
         self._selections = SelectionMemory()
+        self._syncing = Lock()
         self.is_pinned = False  # Whether the model has left through this object.
         self.last_seen = last_seen  # One attribute, so that threads replace both at once.
 
@@ -117,6 +120,15 @@ class Store:
         if has_new_segment or _batches_deleted(after) > _batches_deleted(before):
             with after_commit():
                 self.merger.merge(self._read_layout)
+
+    @contextmanager
+    def only_sync(self) -> Iterator[None]:
+        """Wait for any other sync, and keep later ones waiting. Other writes go on."""
+        self.database.require_writable()
+        folder = self.database.folder
+        refusal = f"Another sync of the index in {folder} hasn't ended. Try again."
+        with self._syncing, file_lock(folder / ".sync.lock", refusal) if folder else nullcontext():
+            yield
 
     def selector(self, condition: Condition | None) -> Selector:
         return Selector(self._selections, condition)

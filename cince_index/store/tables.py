@@ -18,6 +18,7 @@ from cince_index.store import cells, checksums, schema
 from cince_index.store.database import Database
 from cince_index.store.filters.fields import Fields, field_entries
 from cince_index.store.locks import patiently
+from cince_index.store.origins import Origins
 from cince_index.store.records import Record
 from cince_index.texts import FIT_SAMPLE_SIZE, text_digest, to_bytes
 
@@ -57,6 +58,7 @@ class Tables:
         self.damaged = database.damaged
         self._connection = connection
         self._run = connection.execute
+        self.origins = Origins(connection)
         self._last_write: Write | None = None
         # This first read decides which state the transaction sees.
         [self._version] = patiently(lambda: self._run("PRAGMA user_version").fetchone())
@@ -75,8 +77,13 @@ class Tables:
         self._version = schema.FORMAT_VERSION
         self._log(Write(0, 0, "", 0, 0))
 
+    @property
+    def is_migrated(self) -> bool:
+        """Say whether it has the latest format's tables, such as those of `origins`."""
+        return bool(self._version == schema.FORMAT_VERSION)
+
     def migrate(self) -> None:
-        if self._version == 1:
+        if not self.is_migrated:
             schema.migrate_from_format_1(self._connection)
             self._version = schema.FORMAT_VERSION
 
@@ -122,7 +129,10 @@ class Tables:
     def upsert(self, records: Sequence[Record], encoded: Encoded) -> None:
         """Add the records in place of any with their ids. Of several with one id, the last counts."""
         position_by_id = {record.id: position for position, record in enumerate(records)}
-        replaced = self._remove(self.rows_of(position_by_id).values())
+        replaced = list(self.rows_of(position_by_id).values())
+        if replaced:
+            self.origins.mark_changed(replaced)
+            self._remove(replaced)
         last = self.last_write()
         position_by_row = dict(enumerate(position_by_id.values(), last.next_row))
         self._insert(position_by_row, records, encoded)
@@ -137,8 +147,11 @@ class Tables:
         self._insert({row: position for position, row in enumerate(rows)}, records, encoded)
 
     def delete(self, rows: Iterable[int]) -> int:
-        removed = self._remove(rows)
+        removed = list(rows)
         if removed:
+            self.origins.mark_changed(removed)
+            self.origins.forget(removed)
+            self._remove(removed)
             last = self.last_write()
             self._log(last._replace(size=last.size - len(removed)), removed)
         return len(removed)
@@ -198,6 +211,10 @@ class Tables:
         with self.decoding():
             return [cells.record_of(*found) for found in self._select(cells.RECORD_COLUMNS, rows)]
 
+    def record(self, id: str) -> Record | None:
+        row = self.rows_of([id]).get(id)
+        return None if row is None else self.records([row])[0]
+
     def encoded(self, rows: Iterable[int], *, with_parts: bool = False) -> Encoded:
         """Return the rows' views and terms. Their parts are large, and are left out unless asked for."""
         columns = cells.ENCODED_COLUMNS if with_parts else cells.ENCODED_COLUMNS[:-1]
@@ -243,11 +260,8 @@ class Tables:
         entries = _entries((row, records[position].metadata) for row, position in places)
         self._connection.executemany("INSERT INTO fields VALUES (?, ?, ?, ?)", entries)
 
-    def _remove(self, rows: Iterable[int]) -> list[int]:
+    def _remove(self, removed: Sequence[int]) -> None:
         # DELETE ... RETURNING would need SQLite 3.35, and RHEL 9 and Debian 11 have 3.34.
-        removed = list(rows)
-        if not removed:
-            return []
         with self.decoding():
             metadatas = [json.loads(metadata) for (metadata,) in self._select(("metadata",), removed)]
         self._run(f"DELETE FROM records WHERE row IN {_LISTED}", (json.dumps(removed),))
@@ -255,7 +269,6 @@ class Tables:
             "DELETE FROM fields WHERE key = ? AND kind = ? AND value = ? AND row = ?",
             _entries(zip(removed, metadatas, strict=True)),
         )
-        return removed
 
     def _log(self, state: Write, deleted: Sequence[int] = ()) -> None:
         write = state._replace(number=state.number + 1, stamp=secrets.randbits(63))

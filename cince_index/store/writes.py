@@ -1,8 +1,9 @@
 """Adds, updates and deletes records. Each call is one transaction."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +21,13 @@ from cince_index.store.store import Store
 from cince_index.store.tables import Tables, in_batches
 from cince_index.texts import checked_texts
 
+# Writes records in a transaction. Sync has its own, which chooses their ids and leaves out unchanged ones.
+Upsert = Callable[[Tables, Sequence[Any], Encoded], None]
 
-def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = None) -> None:
+
+def add(
+    store: Store, records: Sequence[Record], vectors: ArrayLike | None = None, upsert: Upsert = Tables.upsert
+) -> None:
     if not records:
         return
     model = store.last_seen_model
@@ -34,7 +40,7 @@ def add(store: Store, records: Sequence[Record], vectors: ArrayLike | None = Non
     queries = refit.stand_in_queries(store, model.encoders, records) if is_refitting else None
     with store.writing() as tables:
         is_refitting = is_refitting and refit.refit_is_due(tables, records)  # It may be pinned by now.
-        upsert(store, tables, records, encoded, model.encoders.rules)
+        upsert(tables, records, by_current_rules(store.model(tables), records, encoded, model))
         if queries and is_refitting:
             refit.refit(store, tables, store.model(tables).dim, queries)
     if is_refitting:
@@ -89,11 +95,13 @@ def encode(
     return model.run_encoders(texts, stored | (known or {}))
 
 
-def upsert(store: Store, tables: Tables, records: Sequence[Record], encoded: Encoded, rules: int) -> None:
-    """Store records that were encoded under some `rules`, or encode them again if a refit changed those."""
-    if store.model(tables).encoders.rules != rules:
-        encoded = store.model(tables).run_encoders([record.text for record in records])
-    tables.upsert(records, encoded)
+def by_current_rules(
+    current: CinceModel, records: Sequence[Record], encoded: Encoded, encoded_by: CinceModel
+) -> Encoded:
+    """Return `encoded`, or encode the records again if a refit has changed the rules since."""
+    if current.encoders.rules == encoded_by.encoders.rules:
+        return encoded
+    return current.run_encoders([record.text for record in records])
 
 
 @contextmanager

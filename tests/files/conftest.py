@@ -1,6 +1,7 @@
 import pytest
 
-from cince_index.ingest.readers import Reading, read
+from cince_index.ingest.entry import Reading
+from cince_index.ingest.readers import read
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def read_file(tmp_path, notes):
             content = content.encode()
         if content is not None:
             path.write_bytes(content)
-        return read(path, Reading(note=notes.append, **choices))
+        return list(read(path, Reading(note=notes.append, **choices)).entries)
 
     return read_file
 

@@ -33,7 +33,7 @@ def write(name, text):
 
 def stored(folder="idx"):
     with Index.open(folder) as index:
-        return {record.id.removeprefix(f"{Path.cwd()}/"): record.text for record in index}
+        return {record.id: record.text for record in index}
 
 
 def test_a_second_run_encodes_only_the_changed_text(cince, monkeypatch):
@@ -54,7 +54,7 @@ def test_a_second_run_encodes_only_the_changed_text(cince, monkeypatch):
         assert len(index) == 3
         [hit] = index.search("Which animal is kept for dairy?", k=1)
     assert hit.metadata == {
-        "source": str(Path("docs/pets.md").resolve()),
+        "source": "pets.md",
         "headings": ["Cows"],
         "line": 1,
         "passage": 1,
@@ -76,10 +76,10 @@ def test_each_file_keeps_its_options_until_others_are_given(cince):
     cince("index", "idx", "docs/a.csv", "docs/b.txt", "--text", "note", "--id", "key", "--lines", *KEYWORDS)
     cince("index", "idx", "docs/d.txt", "--encoding", "cp1251")
     assert "1 new or changed, 4 unchanged, 0 removed" in cince("index", "idx", "docs")[1]
-    others = {"docs/c.txt#1": "One\ntext", "docs/d.txt#1": "Да"}
-    assert stored() == {"k": "They purr", "docs/b.txt#1": "Why?", "docs/b.txt#2": "How?", **others}
+    others = {"c.txt#1": "One\ntext", "d.txt#1": "Да"}
+    assert stored() == {"k": "They purr", "b.txt#1": "Why?", "b.txt#2": "How?", **others}
     cince("index", "idx", "docs", "--no-lines", "--text", "")
-    assert stored() == {"k": "Cats", "docs/b.txt#1": "Why?\nHow?", **others}
+    assert stored() == {"k": "Cats", "b.txt#1": "Why?\nHow?", **others}
 
 
 def test_a_moved_file_keeps_its_options_and_a_new_one_does_not_get_them(cince):
@@ -88,7 +88,7 @@ def test_a_moved_file_keeps_its_options_and_a_new_one_does_not_get_them(cince):
     Path("old/a.txt").unlink()
     write("new/b.txt", "Why?\nHow?\nWho?")
     write("new/c.txt", "One\ntext")
-    cince("index", "idx", "new", "--prune")
+    cince("index", "idx", "new", "old", "--prune", "--allow-empty")
     assert list(stored().values()) == ["Why?", "How?", "Who?", "One\ntext"]
 
 
@@ -107,7 +107,7 @@ def test_an_unreadable_file_is_named_keeps_its_records_and_stops_no_other(cince)
     write("docs/b.csv", f"id,text\n{'9' * 9000},An id that no index takes\n")
     write("docs/c.txt", "Hens")
     status, messages = cince("index", "idx", "docs", "--prune")
-    assert (status, stored()) == (1, {"a": "Cats", "docs/c.txt#1": "Hens"})
+    assert (status, stored()) == (1, {"a": "Cats", "c.txt#1": "Hens"})
     assert "Can't read docs/a.jsonl: line 2: not JSON" in messages
     assert "Can't read docs/b.csv: Bad id" in messages
 
@@ -122,7 +122,7 @@ def test_only_records_of_gone_files_are_pruned_and_only_on_request(cince):
     assert "--prune" in cince("index", "idx", "docs")[1]
     assert len(stored()) == 3
     cince("index", "idx", "docs", "--prune")
-    assert stored() == {"docs/b.txt#1": "Dogs", "own": "Hens"}
+    assert stored() == {"b.txt#1": "Dogs", "own": "Hens"}
 
 
 def test_rows_that_share_an_id_are_all_kept(cince):

@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import permutations
 from typing import Any
 
 from cince_index.ingest.decoding import Note
 from cince_index.ingest.tables.numerals import parse_quantity
 
 _MAX_WORDS = 100  # A column with this many different words is text, whatever else it holds.
+_REMEMBERED_CELLS = 4096
+_LONGEST_DATE = 40  # characters
 _CURRENCY_SIGN = re.compile("[$€£¥₹]")
 _POINT_DECIMAL = re.compile(r"-?\d+\.\d+")
 _FULL_WIDTH_TO_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
@@ -35,31 +38,65 @@ _DAY_FORMATS = [
 ]
 _TIME_FORMATS = [" %H:%M", " %H:%M:%S", "T%H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
+Parser = Callable[[str], Any]  # It raises ValueError for a cell that it doesn't accept.
 
-def convert_column(name: str, cells: set[str], separator: str, note: Note) -> dict[str, Any]:
-    """Return the value of each distinct cell of a column, with None for a cell such as "n/a".
 
-    The cells stay strings unless the column has just one reading. `separator` is that of the file, if any.
+class Column:
+    """Sees each cell of a column, and then says what they mean. It keeps only a few of them.
+
+    The cells stay strings unless the column has just one reading. A few words among the values, such as
+    "unknown", don't spoil a reading.
     """
-    as_strings: dict[str, Any] = {cell: cell for cell in cells}
-    cleaned = _clean(cells)
-    readings = [_parse_column(parse, cleaned) for parse in _PARSERS]
-    values = max(readings, key=len)
-    if not values:
-        return as_strings
-    ambiguous = _first_ambiguous_cell(values, readings)
-    if ambiguous is not None:
-        # 1.234 is over a thousand only where semicolons part the cells, and there it may be either.
-        is_settled = separator != ";" and _POINT_DECIMAL.fullmatch(cleaned[ambiguous])
-        if not is_settled:
-            advice = "Write 1234.5 or 2024-12-31."
-            note(f"The column {name!r} stays text: {ambiguous} has two readings. {advice}")
-            return as_strings
-    words = [cell for cell in cleaned if cell not in values]
-    if words:
-        note(f"In the column {name!r}, cells such as {words[0]!r:.40} stay text, unlike the others.")
-    missing = dict.fromkeys(cells - cleaned.keys())
-    return as_strings | missing | values
+
+    def __init__(self) -> None:
+        self._recent: set[str] = set()
+        self._distinct_count = 0
+        self._currency_signs: set[str] = set()
+        self._words: dict[Parser, set[str]] = {parser: set() for parser in _PARSERS}  # Of those that suit.
+        self._disagreements: dict[tuple[Parser, Parser], str] = {}  # One cell that they read differently.
+
+    def see(self, cell: str) -> None:
+        if not self._words or cell in self._recent or cell.casefold() in _MISSING:
+            return
+        if len(self._recent) == _REMEMBERED_CELLS:
+            self._recent.clear()
+        self._recent.add(cell)
+        self._distinct_count += 1
+        self._currency_signs.update(_CURRENCY_SIGN.findall(cell))
+        values = self._readings(cell)
+        for (parser, value), (other_parser, other_value) in permutations(values.items(), 2):
+            if value != other_value:
+                self._disagreements.setdefault((parser, other_parser), cell)
+
+    def converter(self, name: str, separator: str, note: Note) -> Parser:
+        """Return the function that gives a cell's value. `separator` is that of the file, if any."""
+        suitable = [parser for parser, words in self._words.items() if len(words) < self._distinct_count / 2]
+        if not suitable or len(self._currency_signs) > 1:
+            return str
+        best = min(suitable, key=lambda parser: len(self._words[parser]))
+        for other in suitable:
+            ambiguous = self._disagreements.get((best, other))
+            # 1.234 is over a thousand only where semicolons part the cells, and there it may be either.
+            if ambiguous and (separator == ";" or not _POINT_DECIMAL.fullmatch(_cleaned(ambiguous))):
+                advice = "Write 1234.5 or 2024-12-31."
+                note(f"The column {name!r} stays text: {ambiguous} has two readings. {advice}")
+                return str
+        if words := self._words[best]:
+            note(f"In the column {name!r}, cells such as {min(words)!r:.40} stay text, unlike the others.")
+        return lru_cache(_REMEMBERED_CELLS)(partial(_value, best))
+
+    def _readings(self, cell: str) -> dict[Parser, Any]:
+        """Return the cell's value for each parser that accepts it, and drop those that it rules out."""
+        text = _cleaned(cell)
+        values = {}
+        for parser, words in list(self._words.items()):
+            try:
+                values[parser] = parser(text)
+            except ValueError:
+                words.add(cell)
+                if len(words) >= _MAX_WORDS or not any(map(str.isalpha, text)):
+                    del self._words[parser]
+        return values
 
 
 def format_datetime(moment: datetime) -> str:
@@ -67,43 +104,18 @@ def format_datetime(moment: datetime) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _clean(cells: set[str]) -> dict[str, str]:
-    """Return the text to parse for each cell that isn't missing, without the column's one currency sign."""
-    present = [cell for cell in sorted(cells) if cell.casefold() not in _MISSING]
-    cleaned = {cell: cell.translate(_FULL_WIDTH_TO_ASCII) for cell in present}
-    signs = set(_CURRENCY_SIGN.findall("".join(cleaned.values())))
-    if len(signs) != 1:
-        return cleaned
-    [sign] = signs
-    return {cell: text.replace(sign, "").strip() for cell, text in cleaned.items()}
+def _value(parser: Parser, cell: str) -> Any:
+    """Return None for a cell such as "n/a"."""
+    if cell.casefold() in _MISSING:
+        return None
+    try:
+        return parser(_cleaned(cell))
+    except ValueError:
+        return cell
 
 
-def _parse_column(parse: Callable[[str], Any], cleaned: dict[str, str]) -> dict[str, Any]:
-    """Return the value of each cell that `parse` accepts, or nothing if it doesn't suit the column.
-
-    A few words among the values, such as "unknown", don't spoil the column.
-    """
-    word_limit = min(len(cleaned) / 2, _MAX_WORDS)
-    word_count = 0
-    values = {}
-    for cell, text in cleaned.items():
-        try:
-            values[cell] = parse(text)
-        except ValueError:
-            word_count += 1
-            is_word = any(character.isalpha() for character in text)
-            if not is_word or word_count >= word_limit:
-                return {}
-    return values
-
-
-def _first_ambiguous_cell(values: dict[str, Any], readings: list[dict[str, Any]]) -> str | None:
-    """Return a cell that has another value in one of the readings than in `values`, if there is one."""
-    for reading in readings:
-        for cell, value in reading.items():
-            if cell in values and values[cell] != value:
-                return cell
-    return None
+def _cleaned(cell: str) -> str:
+    return _CURRENCY_SIGN.sub("", cell.translate(_FULL_WIDTH_TO_ASCII)).strip()
 
 
 def _parse_truth_value(cell: str) -> bool:
@@ -113,6 +125,8 @@ def _parse_truth_value(cell: str) -> bool:
 
 
 def _parse_date(cell: str, day_format: str) -> str:
+    if not any(map(str.isdecimal, cell[:_LONGEST_DATE])):  # `strptime` is slow to refuse.
+        raise ValueError(cell)
     time_formats = _TIME_FORMATS if ":" in cell else [""]
     for time_format in time_formats:
         with suppress(ValueError):
@@ -121,7 +135,7 @@ def _parse_date(cell: str, day_format: str) -> str:
 
 
 # Of two parsers that accept equally many cells, the earlier one is used.
-_PARSERS: list[Callable[[str], Any]] = [
+_PARSERS: list[Parser] = [
     partial(parse_quantity, decimal_mark="."),
     partial(parse_quantity, decimal_mark=","),
     _parse_truth_value,

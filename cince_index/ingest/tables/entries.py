@@ -1,82 +1,112 @@
 """Turns the rows of tables into entries to index."""
 
 import json
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cince_index.errors import InputError
-from cince_index.ingest.decoding import Note
-from cince_index.ingest.entry import Entry, Reading
+from cince_index.ingest.entry import Contents, Entry, Reading, TextColumns
 from cince_index.ingest.passages import row_texts
-from cince_index.ingest.tables.columns import NamedTable, choose_id_column, choose_text_columns, format_names
-from cince_index.ingest.tables.metadata import metadata_key, row_metadatas
+from cince_index.ingest.spool import Spool
+from cince_index.ingest.tables.columns import (
+    NamedTable,
+    choose_id_column,
+    choose_text_columns,
+    format_names,
+    unnamed_column,
+)
+from cince_index.ingest.tables.metadata import RowMetadata, metadata_key
+from cince_index.ingest.tables.names import matching_names
 
 
-def table_entries(tables: list[NamedTable], reading: Reading) -> list[Entry]:
+def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
     """Return an entry for each row with text in the tables of one file.
 
-    A sheet that can't be used, such as a cover or a legend, is named and left out if another one can.
+    A sheet that can't be used, such as a cover, is named and left out if another one can. But if that
+    sheet had records before, the file is refused, so that they stay.
     """
-    entries = []
-    refusals = []
+    entries: Spool[Entry] = Spool()
+    text_columns: TextColumns = {}
+    refusals = {}
     for table in tables:
         if not table.rows:
             continue
         try:
-            entries += _row_entries(table, reading)
+            id_column, columns = _choose_columns(table, reading)
         except InputError as error:
-            refusals.append(f"Sheet {table.sheet!r}: {error}" if table.sheet else str(error))
-    if refusals and not entries:
-        raise InputError(" ".join(refusals))
-    for refusal in refusals:
+            refusals[table.sheet] = f"Sheet {table.sheet!r}: {error}" if table.sheet else str(error)
+            continue
+        text_columns[table.sheet] = columns
+        reading.note(_describe_choice(table, columns, id_column))
+        for entry in _entries(table, columns, id_column, reading):
+            entries.append(entry)
+    if refusals and (not entries or refusals.keys() & reading.earlier_text_columns.keys()):
+        raise InputError(" ".join(refusals.values()))
+    for refusal in refusals.values():
         reading.note(f"Left out: {refusal}")
-    return entries
+    return Contents(entries, text_columns)
 
 
-def _row_entries(table: NamedTable, reading: Reading) -> list[Entry]:
+def _choose_columns(table: NamedTable, reading: Reading) -> tuple[str, list[str]]:
+    """Return the column of the ids and those of the text, as far as there are any."""
     id_column = choose_id_column(table, reading.id)
-    text_columns = choose_text_columns(table, reading.text, id_column)
-    used_columns = [*text_columns, id_column] if id_column else text_columns
-    other_columns = [name for name in table.names if name not in used_columns]
-    reading.note(_describe_choice(table, text_columns, id_column))
-
-    table, texts = _keep_rows_with_text(table, text_columns, reading.note)
-    metadatas = row_metadatas(table, other_columns, reading.note)
-    id_key = metadata_key(id_column, table.names)
-    entries = []
-    for (_, cells), text, metadata in zip(table.rows, texts, metadatas, strict=True):
-        row_id = _cell_text(cells.get(id_column)) if id_column else ""
-        entries.append(Entry(row_texts(text), metadata, row_id or None, id_key))
-    return entries
-
-
-def _describe_choice(table: NamedTable, text_columns: list[str], id_column: str) -> str:
-    opening = f"In sheet {table.sheet!r}, text" if table.sheet else "Text"
-    id_origin = repr(id_column) if id_column else "the row numbers"
-    return f"{opening} from {format_names(text_columns)}; ids from {id_origin}."
-
-
-def _keep_rows_with_text(table: NamedTable, columns: list[str], note: Note) -> tuple[NamedTable, list[str]]:
-    """Return the table without its rows that have no text in `columns`, and the text of each other row."""
-    rows = []
-    texts = []
-    left_out = []
-    for number, cells in table.rows:
-        parts = [_cell_text(cells.get(name)).strip() for name in columns]
-        text = "\n".join(filter(None, parts))
-        if text:
-            rows.append((number, cells))
-            texts.append(text)
-        else:
-            left_out.append(number)
-    if not rows:
+    columns = choose_text_columns(table, reading.text, id_column)
+    earlier = reading.earlier_text_columns.get(table.sheet, [])
+    lost = [name for name in earlier if not matching_names(table.names, [name])]
+    if lost and len(columns) < len(earlier):
+        raise InputError(
+            f"It no longer has its text column {format_names(lost)}. "
+            f'Pass --text with some of {format_names(table.names)}, or --text "" to let us choose.'
+        )
+    if columns and not any(_joined_text(cells, columns) for _, cells in table.rows):
         raise InputError(
             f"No row has text in {format_names(columns)}. "
             f"Pass --text with one of {format_names(table.names)}."
         )
-    if left_out:
-        note(f"Left out {len(left_out):,} row(s) without text, the first at {table.unit} {left_out[0]}.")
-    return replace(table, rows=rows), texts
+    return id_column, columns
+
+
+def _describe_choice(table: NamedTable, text_columns: list[str], id_column: str) -> str:
+    opening = f"In sheet {table.sheet!r}, text" if table.sheet else "Text"
+    text_origin = format_names(text_columns) or "all cells with their columns' names, for want of --text"
+    id_origin = repr(id_column) if id_column else "the row numbers"
+    return f"{opening} from {text_origin}; ids from {id_origin}."
+
+
+def _entries(table: NamedTable, text_columns: list[str], id_column: str, reading: Reading) -> Iterator[Entry]:
+    used_columns = {*text_columns, id_column} if id_column else set(text_columns)
+    metadata = RowMetadata(table, [name for name in table.names if name not in used_columns], reading.note)
+    id_key = metadata_key(id_column, table.names)
+    unnamed = {unnamed_column(number) for number in range(1, len(table.names) + 1)}
+    if table.title and text_columns:
+        reading.note(f"Left out what stands above the header, up to {table.unit} {table.title[-1][0]}.")
+    elif table.title:
+        title = "\n".join(" | ".join(filter(None, cells)) for _, cells in table.title)
+        yield Entry(row_texts(title, reading.passage_size), metadata.of(table.title[0][0], {}))
+    without_text = []
+    for number, cells in table.rows:
+        text = _joined_text(cells, text_columns) if text_columns else _named_cells(cells, unnamed)
+        if not text:
+            without_text.append(number)
+            continue
+        row_id = _cell_text(cells.get(id_column)) if id_column else ""
+        yield Entry(row_texts(text, reading.passage_size), metadata.of(number, cells), row_id or None, id_key)
+    if without_text:
+        first = f"{table.unit} {without_text[0]}"
+        reading.note(f"Left out {len(without_text):,} row(s) without text, the first at {first}.")
+    if metadata.binary_columns:
+        reading.note(f"Left out the binary column(s) {format_names(sorted(metadata.binary_columns))}.")
+
+
+def _joined_text(cells: dict[str, Any], columns: list[str]) -> str:
+    parts = (_cell_text(cells.get(name)).strip() for name in columns)
+    return "\n".join(filter(None, parts))
+
+
+def _named_cells(cells: dict[str, Any], unnamed: set[str]) -> str:
+    """Return a line such as "Price: 12" for each cell that isn't empty."""
+    texts = {name: _cell_text(cell).strip() for name, cell in cells.items() if not isinstance(cell, bytes)}
+    return "\n".join(text if name in unnamed else f"{name}: {text}" for name, text in texts.items() if text)
 
 
 def _cell_text(cell: Any) -> str:

@@ -1,10 +1,11 @@
 """Finds the header in a grid of cells, and the rows that belong under it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from cince_index.errors import InputError
 
-Grid = list[tuple[int, list[str]]]  # (number in the file, cells) for each row that isn't empty.
+GridRow = tuple[int, list[str]]  # The number in the file, and the cells, of a row that isn't empty.
+Grid = list[GridRow]
 IsHeader = Callable[[list[str]], bool]  # Tells whether a row's cells name the columns that a caller wants.
 
 SAMPLE_ROWS = 50  # The header and the separator are judged from this many rows.
@@ -36,7 +37,7 @@ def find_header(grid: Grid, is_header: IsHeader) -> int:
     return next(index for index, cells in enumerate(sample) if _is_full(cells, widest))
 
 
-def rows_under(header: list[str], grid: Grid) -> Iterator[tuple[int, list[str]]]:
+def rows_under(header: list[str], grid: Iterable[GridRow]) -> Iterator[GridRow]:
     """Yield each row with as many cells as the header, except repeats of it, which joined exports have."""
     width = len(header)
     for number, cells in grid:

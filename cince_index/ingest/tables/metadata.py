@@ -1,50 +1,51 @@
 """Turns the columns of a table that are neither its text nor its ids into metadata."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from cince_index.errors import InputError
 from cince_index.ingest.decoding import Note
-from cince_index.ingest.tables.cells import convert_column
-from cince_index.ingest.tables.columns import NamedTable, format_names
+from cince_index.ingest.entry import RESERVED_KEYS
+from cince_index.ingest.tables.cells import Column
+from cince_index.ingest.tables.columns import NamedTable
 from cince_index.store.records import MAX_METADATA_BYTES, plain_value
 
-# Indexing a file writes these keys itself.
-_RESERVED_KEYS = ("source", "page", "line", "sheet", "row", "passage", "document", "read_with")
 
+class RowMetadata:
+    """Gives each row its values in the columns `names`, and its place in the file.
 
-def row_metadatas(table: NamedTable, names: list[str], note: Note) -> list[dict[str, Any]]:
-    """Return the metadata of each row: its values in the columns `names`, and its place in the file."""
-    keys = {name: metadata_key(name, names) for name in names}
-    for name in _RESERVED_KEYS:
-        if name in keys:
-            note(f"The column {name!r} is stored as {keys[name]!r}.")
-    converted = {} if table.is_typed else _convert_columns(table, names, note)
-    binary_columns = set()
-    metadatas = []
-    for number, cells in table.rows:
+    Attributes:
+        binary_columns: Those that it has left out so far.
+    """
+
+    def __init__(self, table: NamedTable, names: list[str], note: Note) -> None:
+        self._table = table
+        self._keys = {name: metadata_key(name, names) for name in names}
+        for name in RESERVED_KEYS:
+            if name in self._keys:
+                note(f"The column {name!r} is stored as {self._keys[name]!r}.")
+        self._converters = _converters(table, names, note)
+        self.binary_columns: set[str] = set()
+
+    def of(self, number: int, cells: dict[str, Any]) -> dict[str, Any]:
         metadata = {}
         for name, cell in cells.items():
-            if name not in keys:
+            if name not in self._keys:
                 continue
             if isinstance(cell, bytes):
-                binary_columns.add(name)
-                continue
-            value = _storable_value(cell) if table.is_typed else converted[name][cell]
-            if value is not None:
-                metadata[keys[name]] = value
-        if table.sheet:
-            metadata["sheet"] = table.sheet
-        metadata[table.unit] = number
-        metadatas.append(metadata)
-    if binary_columns:
-        note(f"Left out the binary column(s) {format_names(sorted(binary_columns))}.")
-    return metadatas
+                self.binary_columns.add(name)
+            elif (value := self._converters[name](cell)) is not None:
+                metadata[self._keys[name]] = value
+        if self._table.sheet:
+            metadata["sheet"] = self._table.sheet
+        metadata[self._table.unit] = number
+        return metadata
 
 
 def metadata_key(name: str, names: list[str]) -> str:
     """Return the key for a column: its name, or if that is reserved, a prefixed one that isn't in `names`."""
-    if name not in _RESERVED_KEYS:
+    if name not in RESERVED_KEYS:
         return name
     key = f"column_{name}"
     while key in names:
@@ -52,13 +53,16 @@ def metadata_key(name: str, names: list[str]) -> str:
     return key
 
 
-def _convert_columns(table: NamedTable, names: list[str], note: Note) -> dict[str, dict[str, Any]]:
-    """Return, for each of these columns of strings, the value of each of its distinct cells."""
-    converted = {}
-    for name in names:
-        distinct_cells = {cells[name] for _, cells in table.rows if name in cells}
-        converted[name] = convert_column(name, distinct_cells, table.separator, note)
-    return converted
+def _converters(table: NamedTable, names: list[str], note: Note) -> dict[str, Callable[[Any], Any]]:
+    """Return, for each column, the function that gives the value of one of its cells."""
+    if table.is_typed:
+        return dict.fromkeys(names, _storable_value)
+    columns = {name: Column() for name in names}
+    for _, cells in table.rows if names else []:
+        for name, cell in cells.items():
+            if name in columns:
+                columns[name].see(cell)
+    return {name: column.converter(name, table.separator, note) for name, column in columns.items()}
 
 
 def _storable_value(cell: Any) -> Any:

@@ -1,5 +1,6 @@
 """Reads a Parquet file's rows as Python values, alike with and without pandas."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +9,27 @@ from pyarrow.parquet import ParquetFile
 
 from cince_index.ingest.decoding import Note
 
+_ROWS_PER_BATCH = 2048
 
-def parquet_rows(path: Path, note: Note) -> list[dict[str, Any]]:
-    """Return each row's cells by name. Times are cut to microseconds, the finest that Python's types hold."""
+
+def parquet_rows(path: Path, note: Note) -> Iterator[dict[str, Any]]:
+    """Yield each row's cells by name. Times are cut to microseconds, the finest that Python's types hold."""
+    cut_columns: dict[str, None] = {}
     with path.open("rb") as file:
-        table = ParquetFile(file).read()
-    for position, field in enumerate(table.schema):
-        coarse_field = _without_nanoseconds(field)
-        if coarse_field == field:
-            continue
-        try:
-            column = table[position].cast(coarse_field.type)
-        except pa.ArrowInvalid:
-            note(f"The times in the column {field.name!r} are cut to whole microseconds.")
-            column = table[position].cast(coarse_field.type, safe=False)
-        table = table.set_column(position, coarse_field, column)
-    return list(table.to_pylist())
+        for batch in ParquetFile(file, pre_buffer=False, buffer_size=2**20).iter_batches(_ROWS_PER_BATCH):
+            for position, field in enumerate(batch.schema):
+                coarse_field = _without_nanoseconds(field)
+                if coarse_field == field:
+                    continue
+                try:
+                    column = batch[position].cast(coarse_field.type)
+                except pa.ArrowInvalid:
+                    cut_columns[field.name] = None
+                    column = batch[position].cast(coarse_field.type, safe=False)
+                batch = batch.set_column(position, coarse_field, column)
+            yield from batch.to_pylist()
+    for name in cut_columns:
+        note(f"The times in the column {name!r} are cut to whole microseconds.")
 
 
 def _without_nanoseconds(field: Any) -> Any:

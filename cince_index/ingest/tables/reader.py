@@ -1,22 +1,18 @@
 """Reads a delimited, JSON or JSON Lines file as a header and rows that know their line."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cince_index.errors import InputError
-from cince_index.ingest.decoding import Note, ignore_note, read_text
-from cince_index.ingest.lines import LineCounter
+from cince_index.ingest.decoding import Note, TextFile
 from cince_index.ingest.tables.delimited import SEPARATORS, find_separator, split_cells
-from cince_index.ingest.tables.grid import Grid, IsHeader, find_header, rows_under
+from cince_index.ingest.tables.grid import SAMPLE_ROWS, Grid, GridRow, IsHeader, find_header, rows_under
+from cince_index.ingest.tables.json_stream import JsonStream
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
-
-_VALUE_START = re.compile(r"[^\s\ufeff]")  # Joined files have byte-order marks between their values.
 
 
 class Row(NamedTuple):
@@ -49,17 +45,17 @@ class Table:
     """Holds the header and the rows of a file or a sheet.
 
     Attributes:
-        rows: The rows of data. They can be iterated once, and a malformed one raises when it is reached.
+        rows: The rows of data. They are streamed once, and a malformed one raises when it is reached.
         header: The header's cells. JSON has none.
         header_number: The header's line, or its number in a sheet.
-        has_title: Whether rows above the header were left out.
+        title: The rows above the header.
         separator: What parts the cells of a delimited file. It is empty for any other.
     """
 
     rows: Iterable[Row]
     header: list[str] | None = None
     header_number: int = 1
-    has_title: bool = False
+    title: Grid = field(default_factory=list)
     separator: str = ""
 
     @property
@@ -75,7 +71,7 @@ def read_table(
     separators: Sequence[str] = SEPARATORS,
     json_suffixes: Sequence[str] = JSON_SUFFIXES,
     encoding: str | None = None,
-    note: Note = ignore_note,
+    note: Note | None = None,
 ) -> Table:
     """Return the table in a delimited, JSON or JSON Lines file.
 
@@ -88,47 +84,37 @@ def read_table(
         json_suffixes: The suffixes of the files in which each top-level JSON value is a row. Any other
             file is delimited.
         encoding: The encoding of a file that isn't evidently Unicode. By default it is guessed.
-        note: Is told of a guessed encoding.
+        note: Is told of a guessed encoding. Without it, the guess is a warning.
 
     Raises:
         InputError: If the file is malformed. The message gives the line; `errors_naming` adds the path.
     """
-    text = read_text(path, encoding, note)
+    file = TextFile(path, encoding, note)
     if path.suffix.lower() in json_suffixes:
-        return Table(_json_rows(text))
-    separator = find_separator(text, is_header, separators)
-    table = grid_table(split_cells(text, separator), is_header, guess_header=guess_header)
+        return Table(_json_rows(file))
+    separator = find_separator(file, is_header, separators)
+    table = grid_table(split_cells(file, separator), is_header, guess_header=guess_header)
     return replace(table, separator=separator)
 
 
-def grid_table(grid: Grid, is_header: IsHeader, *, guess_header: bool, pad_header: bool = False) -> Table:
+def grid_table(grid: Iterator[GridRow], is_header: IsHeader, *, guess_header: bool, width: int = 0) -> Table:
     """Return the table in a grid of cells. `is_header` and `guess_header` are as for `read_table`.
 
-    A row that is wider than the header is an error, unless `pad_header` adds columns without a name for it.
+    A row that is wider than the header is an error. Columns without a name fill the header up to `width`.
     """
-    if not grid:
+    start = list(islice(grid, SAMPLE_ROWS + 1))
+    if not start:
         return Table([])
-    index = find_header(grid, is_header)
-    header_number, header = grid[index]
+    index = find_header(start, is_header)
+    header_number, header = start[index]
     if not guess_header and not is_header(header):
-        return Table(Row(number, cells) for number, cells in grid)
-    if pad_header:
-        width = max(len(cells) for _, cells in grid)
-        header = header + [""] * (width - len(header))
-    rows = (Row(number, cells, header) for number, cells in rows_under(header, grid[index + 1 :]))
-    return Table(rows, header, header_number, has_title=index > 0)
+        return Table(Row(number, cells) for number, cells in chain(start, grid))
+    header = header + [""] * (width - len(header))
+    data = rows_under(header, chain(start[index + 1 :], grid))
+    return Table((Row(number, cells, header) for number, cells in data), header, header_number, start[:index])
 
 
-def _json_rows(text: str) -> Iterator[Row]:
-    """Yield each top-level value, whatever lines it spans: JSON and JSON Lines often swap suffixes."""
-    decoder = json.JSONDecoder(strict=False)
-    lines = LineCounter(text)
-    end = 0
-    while first_character := _VALUE_START.search(text, end):
-        start = first_character.start()
-        line = lines.line_at(start)
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"line {line}: not JSON ({error}). Mend or remove what starts there.") from error
-        yield Row(line, value)
+def _json_rows(file: TextFile) -> Iterator[Row]:
+    with file.open() as stream:
+        for line, value in JsonStream(stream).values():
+            yield Row(line, value)
