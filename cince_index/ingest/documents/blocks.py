@@ -26,7 +26,7 @@ class Block:
         place: The page or cell that it is on, such as `{"page": 3}`. No passage spans two.
         lines: (position in `text`, line in the file) wherever the line changes, if the format has lines.
         level: A heading's, from 1.
-        header: The first row of a row's table, if that names the columns and this is a later row.
+        header: The rows that name the columns of a row's table, if this row is below them.
     """
 
     kind: Kind
@@ -58,3 +58,13 @@ def block_of_lines(kind: Kind, lines: list[str], first_line: int, level: int = 0
         marks.append((position, number))
         position += len(line) + 1
     return Block(kind, "\n".join(lines), lines=marks, level=level)
+
+
+def joined(kind: Kind, blocks: list[Block], separator: str) -> Block:
+    """Make one block of several, in which each text keeps its lines."""
+    marks = []
+    start = 0
+    for block in blocks:
+        marks += [(start + position, line) for position, line in block.lines]
+        start += len(block.text) + len(separator)
+    return Block(kind, separator.join(block.text for block in blocks), lines=marks)

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from cince_index.ingest.decoding import read_text
+from cince_index.ingest.documents.asciidoc import asciidoc_document
 from cince_index.ingest.documents.blocks import Document
-from cince_index.ingest.documents.text import asciidoc_document, plain_document, rst_document
+from cince_index.ingest.documents.text import plain_document, rst_document
 from cince_index.ingest.entry import Entry, Reading
 from cince_index.ingest.passages import document_entries, row_texts
 
@@ -23,8 +24,12 @@ def read_document(path: Path, suffix: str, reading: Reading) -> list[Entry]:
     """Return the passages of a file, or the lines of a text file if the user asked for those."""
     if reading.lines and suffix in TEXT_SUFFIXES:
         lines = enumerate(read_text(path, reading.encoding, reading.note).split("\n"), 1)
-        return [Entry(row_texts(line.strip()), {"line": number}) for number, line in lines if line.strip()]
-    return document_entries(_document(path, suffix, reading))
+        return [
+            Entry(row_texts(line.strip(), reading.passage_size), {"line": number})
+            for number, line in lines
+            if line.strip()
+        ]
+    return document_entries(_document(path, suffix, reading), reading.passage_size)
 
 
 def _document(path: Path, suffix: str, reading: Reading) -> Document:

@@ -1,4 +1,4 @@
-"""Reads plain text, and the headings and code of reStructuredText and AsciiDoc."""
+"""Reads plain text, and the headings and code of reStructuredText."""
 
 import re
 from collections.abc import Iterator
@@ -7,16 +7,14 @@ from cince_index.ingest.documents.blocks import Block, Document, Kind, block_of_
 
 _LONGEST_WRAPPED_LINE = 200  # characters. A longer line is a whole paragraph.
 
-_RST_RULE = re.compile(r"""([-=~^"'`#*+_:.])\1{2,}""")
-_ASCIIDOC_HEADING = re.compile(r"(={1,6}) +(\S.*)")
-_ASCIIDOC_FENCE = re.compile(r"-{4,}|\.{4,}|/{4,}|```.*")
-_ASCIIDOC_MARKUP = re.compile(r"//.*|:!?[\w-]+!?:(?: .*)?|\[(?:\[.*\]|source.*|#.*)\]|\|===+")
+_RST_RULE = re.compile(r"""([-=~^"'`#*+_:.])\1+""")
 
 Run = tuple[int, list[str]]  # The number of the first of some consecutive lines, and those lines.
 
 
 def plain_blocks(text: str) -> list[Block]:
-    return [block_of_lines(Kind.PARAGRAPH, lines, first) for first, lines in _paragraphs(_lines(text))]
+    paragraphs = _paragraphs(stripped_lines(text))
+    return [block_of_lines(Kind.PARAGRAPH, lines, first) for first, lines in paragraphs]
 
 
 def plain_document(text: str) -> Document:
@@ -26,57 +24,31 @@ def plain_document(text: str) -> Document:
 def rst_document(text: str) -> Document:
     """Each new style of underline begins a deeper level. What is indented stays together, as code."""
     blocks = []
-    styles: list[tuple[str, bool]] = []
-    for first, lines in _with_indented_joined(_paragraphs(_lines(text))):
-        has_overline = len(lines) > 2 and _RST_RULE.fullmatch(lines[0]) is not None
-        title, underline = [*lines, ""][has_overline : has_overline + 2]
-        if (
-            _RST_RULE.fullmatch(underline)
-            and len(underline) >= min(len(title), 4)
-            and not _RST_RULE.fullmatch(title)
-        ):
-            style = (underline[0], has_overline)
-            if style not in styles:
-                styles.append(style)
-            blocks.append(
-                block_of_lines(Kind.HEADING, [title.strip()], first + has_overline, styles.index(style) + 1)
-            )
-            first += has_overline + 2
-            lines = lines[has_overline + 2 :]
-        if lines:
-            blocks.append(
-                block_of_lines(Kind.CODE if lines[0][0].isspace() else Kind.PARAGRAPH, lines, first)
-            )
+    levels: dict[str, int] = {}
+    for first, lines in _with_indented_joined(_paragraphs(stripped_lines(text))):
+        start = 0
+        while found := _rst_heading(lines[start : start + 3]):
+            title, style = found
+            level = levels.setdefault(style, len(levels) + 1)
+            start += len(style) + 1
+            blocks.append(block_of_lines(Kind.HEADING, [title], first + start - 2, level))
+        if rest := lines[start:]:
+            kind = Kind.CODE if rest[0][:1].isspace() else Kind.PARAGRAPH
+            blocks.append(block_of_lines(kind, rest, first + start))
     return Document(blocks)
 
 
-def asciidoc_document(text: str) -> Document:
-    lines = _lines(text)
-    blocks = []
-    number = 0
-    while number < len(lines):
-        line = lines[number]
-        stop = number + 1
-        if heading := _ASCIIDOC_HEADING.fullmatch(line):
-            blocks.append(block_of_lines(Kind.HEADING, [heading[2]], number + 1, len(heading[1])))
-        elif _ASCIIDOC_FENCE.fullmatch(line):
-            closing = "```" if line.startswith("`") else line
-            stop = next((at + 1 for at in range(stop, len(lines)) if lines[at] == closing), len(lines) + 1)
-            code = lines[number + 1 : stop - 1]
-            if any(code) and not line.startswith("/"):  # Slashes fence a comment.
-                blocks.append(block_of_lines(Kind.CODE, code, number + 2))
-        elif not _is_asciidoc_break(line):
-            stop = next((at for at in range(stop, len(lines)) if _is_asciidoc_break(lines[at])), len(lines))
-            blocks.append(block_of_lines(Kind.PARAGRAPH, lines[number:stop], number + 1))
-        number = stop
-    return Document(blocks)
+def _rst_heading(lines: list[str]) -> tuple[str, str] | None:
+    """Return the title that the lines begin with, and its style: a character for each of its rules."""
+    overline = lines[0] if lines and _RST_RULE.fullmatch(lines[0]) else ""
+    title, underline, *_ = [*(lines[1:] if overline else lines), "", ""]
+    is_underlined = _RST_RULE.fullmatch(underline) and len(underline) >= min(len(title), 4)
+    if not title or not is_underlined or _RST_RULE.fullmatch(title):
+        return None
+    return title.strip(), overline[:1] + underline[0]
 
 
-def _is_asciidoc_break(line: str) -> bool:
-    return not line or any(pattern.fullmatch(line) for pattern in (_ASCIIDOC_FENCE, _ASCIIDOC_MARKUP))
-
-
-def _lines(text: str) -> list[str]:
+def stripped_lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n")]
 
 
@@ -87,7 +59,8 @@ def _paragraphs(lines: list[str]) -> Iterator[Run]:
         if line:
             paragraph.append(line)
         if paragraph and not 0 < len(line) < _LONGEST_WRAPPED_LINE:
-            yield number - len(paragraph) + bool(line), paragraph
+            last = number if line else number - 1
+            yield last - len(paragraph) + 1, paragraph
             paragraph = []
 
 

@@ -1,21 +1,33 @@
-"""Reads Word files, by way of the HTML that mammoth makes of them."""
+"""Reads Word files, by way of the HTML that mammoth makes of them.
+
+What mammoth would drop or get wrong is first rewritten as ordinary text, in a copy of the file.
+"""
 
 import io
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 import mammoth
+from selectolax.lexbor import LexborHTMLParser
 
 from cince_index.ingest.decoding import Note
 from cince_index.ingest.documents.blocks import Document
 from cince_index.ingest.documents.html import html_blocks
+from cince_index.ingest.documents.html_source import text_of
+from cince_index.ingest.documents.word_equations import equation_text
+from cince_index.ingest.documents.word_numbering import Numbering
+from cince_index.ingest.documents.word_xml import MATH, WORD, find, text_run, value
 
-_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_STYLES = "p[style-name='Title'] => h1:fresh"
-_PREFIXES = {"sup": "^", "sub": "_", "den": "/", "lim": "_"}
+_COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
+# Strict Open XML has the same elements under other names.
+_STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(wordprocessingml|officeDocument)/(main|math)")
+_TEXT_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
+_UNREAD_PARTS = ("word/embeddings/", "word/charts/", "word/diagrams/", "word/afchunk")
+_STYLES = "p[style-name='Title'] => h1.title:fresh"
+_FORMATS_THAT_MATTER = {WORD + "vertAlign", WORD + "strike"}
 
 
 def word_document(path: Path, note: Note) -> Document:
@@ -23,56 +35,56 @@ def word_document(path: Path, note: Note) -> Document:
     copy = io.BytesIO()
     with ZipFile(path) as original, ZipFile(copy, "w") as rewritten:
         names = original.namelist()
-        for name in names:
-            if name.endswith((".xml", ".rels")):
-                rewritten.writestr(name, _with_equations_as_text(original.read(name)))
-    if any(name.startswith(("word/embeddings/", "word/charts/", "word/diagrams/")) for name in names):
+        numbering = Numbering(_parsed(original, "word/numbering.xml"), _parsed(original, "word/styles.xml"))
+        for name in sorted(names):
+            if _TEXT_PART.fullmatch(name):
+                root = _parsed(original, name)
+                _rewrite(root, numbering)
+                rewritten.writestr(name, ElementTree.tostring(root, encoding="utf-8"))
+            elif name.endswith((".xml", ".rels")):
+                rewritten.writestr(name, original.read(name))
+    if any(name.startswith(_UNREAD_PARTS) for name in names):
         note("Left out its charts, diagrams and embedded objects.")
-    converted = mammoth.convert_to_html(copy, style_map=_STYLES, convert_image=lambda _: [])
-    return Document(html_blocks(converted.value))
+
+    only_alt_text = mammoth.images.img_element(lambda _: {})
+    html = mammoth.convert_to_html(
+        copy, style_map=_STYLES, include_embedded_style_map=False, convert_image=only_alt_text
+    ).value
+    tree = LexborHTMLParser(html.replace("<li>", '<li type="none">'))  # Its label is in its text.
+    title = tree.css_first("h1.title")
+    return Document(html_blocks(tree), text_of(title) if title else "")
 
 
-def _with_equations_as_text(xml: bytes) -> bytes:
-    """mammoth drops equations, so make an ordinary run of each."""
-    if b"oMath" not in xml:
-        return xml
-    root = ElementTree.fromstring(xml)
+def _parsed(archive: ZipFile, name: str) -> Element:
+    if name not in archive.namelist():
+        return Element("missing")
+    xml = _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/\2", archive.read(name))
+    return ElementTree.fromstring(xml)
+
+
+def _rewrite(root: Element, numbering: Numbering) -> None:
+    for choice in list(root.iter(_COMPATIBILITY + "Choice")):  # mammoth reads the fallback beside it.
+        choice.clear()
+    for simple_field in root.iter(WORD + "fldSimple"):
+        simple_field.tag = WORD + "smartTag"  # mammoth reads what is in this.
+    for run in list(root.iter(WORD + "r")):
+        _simplify(run)
     for tag in ("oMathPara", "oMath"):
-        for equation in list(root.iter(_MATH + tag)):
-            text = " ".join(_linear(part) for part in equation.iter(_MATH + "oMath"))
-            text = text.replace("\N{FUNCTION APPLICATION}", " ")
-            equation.clear()
-            equation.tag = _WORD + "r"
-            ElementTree.SubElement(equation, _WORD + "t").text = text
-    return bytes(ElementTree.tostring(root, encoding="utf-8"))
+        for equation in list(root.iter(MATH + tag)):
+            equation[:] = [text_run(equation_text(equation))]
+            equation.tag = WORD + "smartTag"
+    for paragraph in list(root.iter(WORD + "p")):
+        is_deleted = any(find(paragraph, f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom"))
+        if not is_deleted and (label := numbering.label(paragraph)):
+            paragraph.insert(0, text_run(f"{label} "))
 
 
-def _linear(element: Element) -> str:
-    """Write a part of an equation on one line, as in (a+b)/2 and x^2."""
-    name = element.tag.removeprefix(_MATH)
-    if name == "t":
-        return element.text or ""
-    parts = [_linear(child) for child in element if not child.tag.endswith("Pr")]
-    text = "".join(parts)
-    match name:
-        case "sup" | "sub" | "den" | "lim" | "num" if text:
-            return _PREFIXES.get(name, "") + (text if text.isalnum() else f"({text})")
-        case "d":
-            inner = _symbol(element, "sepChr", "|").join(parts)
-            return _symbol(element, "begChr", "(") + inner + _symbol(element, "endChr", ")")
-        case "rad":
-            return f"{''.join(parts[:-1])}√({''.join(parts[-1:])})"
-        case "nary":
-            return f"{_symbol(element, 'chr', '∫')}{''.join(parts[:-1])} {''.join(parts[-1:])}"
-        case "f":
-            return f" {text} "
-        case "func" | "mr":
-            return " ".join(parts)
-        case "m" | "eqArr":
-            return "; ".join(parts)
-    return text
-
-
-def _symbol(element: Element, setting: str, default: str) -> str:
-    chosen = element.find(f"{element.tag}Pr/{_MATH}{setting}")
-    return default if chosen is None else chosen.get(_MATH + "val", default)
+def _simplify(run: Element) -> None:
+    """Empty a hidden run. Take fonts and colours off the others, as mammoth is slow to read them."""
+    formats = find(run, "rPr")
+    if formats is None:
+        return
+    if value(formats, "vanish") not in (None, "0", "false", "off"):
+        run[:] = run.findall(WORD + "fldChar")
+    else:
+        formats[:] = [setting for setting in formats if setting.tag in _FORMATS_THAT_MATTER]

@@ -1,0 +1,72 @@
+"""Finds the page numbers, running headers and footers of a PDF."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from cince_index.ingest.documents.pdf_text import Page
+from cince_index.ingest.documents.pdf_words import Line, line_text
+
+_MARGIN = 0.18  # of the page's height
+_ENOUGH_NUMBERED_PAGES = 3
+# A number counts pages if it opens a line or follows "page". "Invoice 1001" and "Room 2" don't.
+_OPENING_NUMBER = re.compile(r"(?:^(?:[-–] ?)?|\bpage )(\d{1,4})(?![.,]?\w)")
+_CLOSING_NUMBER = re.compile(r"[|·•–—-] (\d{1,4})(?: ?(?:/|of) ?\d+)?$")
+_ONLY_A_PAGE_NUMBER = re.compile(r"(?:page )?(?:[-–] ?# ?[-–]|#(?: ?(?:/|of) ?\d+)?)")
+
+
+def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> list[list[Line]]:
+    """Return each page's lines without its number. What half of the margins repeat stays only once."""
+    least_pages = max(len(pages) // 2, 2)
+    margins = [{at: line_text(page.lines[at]).casefold() for at in _lines_in_margins(page)} for page in pages]
+    offsets = _numbering_offsets(margins, min(least_pages, _ENOUGH_NUMBERED_PAGES))
+    for number, margin in enumerate(margins, 1):
+        for at, text in margin.items():
+            margin[at] = _with_page_number_masked(text, number, offsets)
+    pages_by_text = Counter(text for margin in margins for text in set(margin.values()))
+
+    bodies = []
+    seen = set()
+    for page, margin in zip(pages, margins, strict=True):
+        left_out = set()
+        for at, text in margin.items():
+            is_heading = round(page.lines[at][0].size) in heading_sizes
+            is_repeat = text in seen and pages_by_text[text] >= least_pages and not is_heading
+            if is_repeat or _ONLY_A_PAGE_NUMBER.fullmatch(text):
+                left_out.add(at)
+            seen.add(text)
+        bodies.append([line for at, line in enumerate(page.lines) if at not in left_out])
+    return bodies
+
+
+def _numbering_offsets(margins: list[dict[int, str]], least_pages: int) -> set[int]:
+    """Return how far the printed page numbers may be ahead of the file's own, as they are in a journal."""
+    pages: Counter[int] = Counter()
+    for number, margin in enumerate(margins, 1):
+        printed = {int(digits) for text in margin.values() for digits in _OPENING_NUMBER.findall(text)}
+        pages.update(other - number for other in printed)
+    return {0} | {offset for offset, count in pages.items() if count >= least_pages}
+
+
+def _with_page_number_masked(text: str, page_number: int, offsets: set[int]) -> str:
+    """Put # in place of the page's number, so that a running header is the same on every page."""
+    for found in [*_OPENING_NUMBER.finditer(text), *_CLOSING_NUMBER.finditer(text)]:
+        if int(found[1]) - page_number in offsets:
+            return f"{text[: found.start(1)]}#{text[found.end(1) :]}"
+    return text
+
+
+def _lines_in_margins(page: Page) -> list[int]:
+    """Return the positions of up to three lines at each end, if they stand apart from the other lines."""
+    margin = _MARGIN * (page.top - page.bottom)
+    by_height = sorted(range(len(page.lines)), key=lambda at: page.lines[at][0].baseline)
+    found = []
+    for inwards in (by_height, by_height[::-1]):
+        for count, (at, following) in enumerate(pairwise(inwards[:4]), 1):
+            span = page.lines[at][0]
+            if page.bottom + margin < span.baseline < page.top - margin:
+                break
+            if abs(page.lines[following][0].baseline - span.baseline) > 2 * span.size:
+                found += inwards[:count]
+                break
+    return found
