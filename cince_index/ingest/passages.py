@@ -142,7 +142,7 @@ def _packed(blocks: list[Block], room: int, passage_size: int) -> list[_Passage]
     for block in blocks:
         if passages and _belongs_with(passages[-1], block, passage_size):
             passage = passages[-1]
-            gap = "\n" if _is_same_list(passage.last, block) else "\n\n"
+            gap = "\n" if block.is_tight or _is_same_list(passage.last, block) else "\n\n"
             if len(passage.body) + len(gap) + len(block.text) <= room:
                 passage.body += gap + block.text
                 passage.last = block

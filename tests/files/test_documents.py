@@ -1,4 +1,4 @@
-"""Text files, and how blocks become passages. test_markup.py and test_office.py have the other formats."""
+"""Text files, and how blocks become passages. The other formats have files of their own."""
 
 import textwrap
 
@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from cince_index import InputError
 from cince_index.ingest import readers
 from cince_index.ingest.documents.text import plain_document
-from cince_index.ingest.passages import LONGEST_PASSAGE, document_entries
+from cince_index.ingest.entry import DEFAULT_PASSAGE_SIZE
+from cince_index.ingest.passages import document_entries
 
 PARAGRAPHS = [" ".join([f"The {animal} sleeps in the barn."] * 20) for animal in ("cat", "dog", "hen")]
 PIECES = ["word ", "x" * 900, "Stop. ", "。", "\n", "\n\n", " \n", "# Title\n\n", "a long run " * 40]
@@ -25,7 +26,7 @@ def test_passages_are_bounded_lose_no_character_and_know_their_line(text):
     joined = "".join(passage for _, passage in placed_passages)
     assert "".join(joined.split()) == "".join(text.split())
     for line, passage in placed_passages:
-        assert 0 < len(passage) <= LONGEST_PASSAGE
+        assert 0 < len(passage) <= DEFAULT_PASSAGE_SIZE
         assert passage.split("\n")[0] in text.split("\n")[line - 1]
 
 
@@ -58,8 +59,9 @@ def test_every_passage_has_its_title_and_headings(read_file):
 def test_deep_and_long_headings_leave_room_for_the_text(read_file):
     headings = "".join(f"{'#' * level} {str(level) * 190}\n" for level in range(1, 7))
     entries = read_file("a.md", headings + " ".join(PARAGRAPHS * 2))
-    assert all(len(entry.texts[0]) <= LONGEST_PASSAGE for entry in entries)
-    assert all(entry.texts[0].startswith(f"{'1' * 190} > {'6' * 190}\n\nThe") for entry in entries)
+    assert all(len(entry.texts[0]) <= DEFAULT_PASSAGE_SIZE for entry in entries)
+    assert all(entry.texts[0].startswith(f"{'1' * 190} > {'6' * 190}\n\n") for entry in entries)
+    assert "3" * 190 in entries[0].texts[0]
     assert len(entries[0].metadata["headings"]) == 6
 
 
@@ -83,6 +85,30 @@ def test_rst_and_asciidoc_have_headings_and_code(read_file, name, text):
         ("Shop > Backups\n\nRun this::\n\n  tar c\n\n  = not a title", 2 if name == "a.rst" else 1),
         ("Shop > Hours\n\nAt nine.", 13),
     ]
+
+
+def test_a_short_underline_makes_a_heading_in_rst(read_texts):
+    assert read_texts("a.rst", "Go\n--\nA\n~~~\n>>> def f():\n...") == ["Go > A\n\n>>> def f():\n..."]
+
+
+@pytest.mark.parametrize(
+    ("asciidoc", "text"),
+    [
+        ("[source code] is free.\n[#warn]#Never# do it.", "[source code] is free.\n[#warn]#Never# do it."),
+        ("[#intro]\n[source,sh]\n----\nls {x}\n----", "ls {x}"),
+        ("Setup\n-----\n\nRun it.\n\n=== Next\nStop.", "Setup\n\nRun it.\nSetup > Next\n\nStop."),
+        (":v: 3\n:name: Acme {v}\n= {name}\n{name} has {other}.", "Acme 3\n\nAcme 3 has {other}."),
+        (":toc: left\n:description: All about fees\n\n////\nold\n////", "All about fees"),
+    ],
+    ids=["brackets", "code", "underlined title", "attributes", "description"],
+)
+def test_asciidoc_loses_only_its_markup(read_texts, asciidoc, text):
+    assert "\n".join(read_texts("a.adoc", asciidoc)) == text
+
+
+def test_a_short_line_joins_the_next_as_it_is_written(read_texts):
+    text = f"{'word ' * 50}end.\nNext."
+    assert read_texts("a.txt", text) == [text]
 
 
 def test_a_log_is_read_without_its_colour_codes(read_file):

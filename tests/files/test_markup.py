@@ -1,54 +1,12 @@
-"""HTML, Markdown and notebooks."""
+"""Markdown, MDX and notebooks."""
 
 import json
 
 import pytest
 
-from cince_index.ingest.passages import LONGEST_PASSAGE
+from cince_index.ingest.entry import DEFAULT_PASSAGE_SIZE
 
 SENTENCE = "Wipe the bolt and oil its thread before you turn it in."
-
-
-def test_html_gives_the_text_that_a_reader_sees(read_file):
-    page = """<html><head><title>Pets</title><style>p {}</style><script>let a = "<p>";</script></head>
-    <div role="navigation"><div>Home</div> About</div><nav>Menu</nav>
-    <p>Fish &amp; <b>ch</b>ips
-       <i>for</i> <i>two</i><br>please
-    <h2>Code<a class="headerlink">¶</a></h2>
-    <pre>if a:\n    b()</pre><ol start=3><li>Cut<li><p>Fry</ol><footer>Imprint</footer>"""
-    assert [(entry.texts[0], entry.metadata["line"]) for entry in read_file("a.html", page)] == [
-        ("Pets\n\nFish & chips for two\nplease", 3),
-        ("Pets > Code\n\nif a:\n    b()\n\n3. Cut\n4. Fry", 5),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("html", "text"),
-    [
-        (
-            "Open<p hidden>a</p><i style='color: red; DISPLAY: none'>b</i><noscript>c</noscript><!-- d -->",
-            "Open",
-        ),
-        ("<p hidden=until-found>Folded</p>", "Folded"),
-        ("<div><nav><a>Start</a></div><p>Kept", "Kept"),
-        ("<body hidden><nav><a>Up</a><p>All the rest", "Up\n\nAll the rest"),
-        ("<div><header>Pro plan</header><math><msup><mn>10</mn><mn>3</mn></msup></math>", "Pro plan\n\n10^3"),
-        ("<nav><h1>Fees</h1><p>None", "Fees\n\nNone"),
-        ("<article>Text<footer>By us</footer></article>", "Text\n\nBy us"),
-        ("5<sup>4</sup> on the 2<sup>nd</sup><sup>[7]</sup> in H<sub>2</sub>O", "5^4 on the 2nd[7] in H2O"),
-        ("<p>See<img alt='a red lamp' src='data:image/png;base64,AAAA'>here", "See a red lamp here"),
-        ("<div>" * 3000 + "Deep", "Deep"),
-        ("<table><tr><td><h2>Fees</h2><p>None</table>", "Fees\n\nNone"),
-        (
-            "<table><tr><th>Day<th colspan=2>Hours<th>Who"
-            "<tr><td rowspan=2>Mon<td>9<td><td>Cook<tr><td>14<td>18</table>",
-            "Day | Hours |  | Who\nMon | 9 |  | Cook\nMon | 14 | 18",
-        ),
-    ],
-    ids=range(12),
-)
-def test_html_keeps_the_content_and_nothing_else(read_texts, html, text):
-    assert read_texts("a.html", html) == [text]
 
 
 @pytest.mark.parametrize("name", ["a.html", "a.md"])
@@ -78,7 +36,7 @@ def test_code_stays_whole_where_it_fits_and_its_comments_are_no_headings(read_fi
     assert whole == code
     assert "\n".join(pieces) == long_code
     assert entries[1].metadata["line"] == 5
-    assert all(len(entry.texts[0]) <= LONGEST_PASSAGE for entry in entries)
+    assert all(len(entry.texts[0]) <= DEFAULT_PASSAGE_SIZE for entry in entries)
 
 
 @pytest.mark.parametrize(
@@ -96,12 +54,29 @@ def test_code_stays_whole_where_it_fits_and_its_comments_are_no_headings(read_fi
             "Use List<String> in a <title> or <b>not</b>\\.\n\n<your-name>",
             ["Use List<String> in a <title> or not.\n\n<your-name>"],
         ),
-        ("Put a <nav> in <source>.\n\n<footer>\n\nStill here.", ["Put a <nav> in <source>.\n\nStill here."]),
+        (
+            "Put a <nav> in <source>.\n\n<div hidden>\n\nStill here.",
+            ["Put a <nav> in <source>.\n\nStill here."],
+        ),
         ("2*3*4 in __init__[^1]\n\n[^1]: Really", ["2*3*4 in __init__[^1]\n\n[^1]: Really"]),
         ("<details><summary>More</summary>\n\n- one\n- two\n\n</details>", ["More\n\n- one\n- two"]),
         ("---\nJust rules\n\n---\nand text", ["Just rules\n\nand text"]),
+        ("---\n---\n# Care\n\nWarning: unplug it.\n\n---\nRest", ["Care\n\nWarning: unplug it.\n\nRest"]),
+        ("---\n\nWarning: unplug it.\n\n---\nRest", ["Warning: unplug it.\n\nRest"]),
+        ("<table>\n<tr><th>Part<th>Nm\n\n<tr><td>stem<td>\n\n5\n\n</table>", ["Part | Nm\nstem | 5"]),
+        ("a | b\n-|-\n| size | int | None | large |", ["a | b\nsize | int | None | large"]),
+        ('<iframe src="x" />\nText after it.', ["Text after it."]),
+        (
+            "<div>\nSet the <title> of List<String> <!-- or\n</div>",
+            ["Set the <title> of List<String> <!-- or"],
+        ),
+        ('# <a name="x"/>Setup\nA <font color=red>b\n\nc</font> <x-icon/>', ["Setup\n\nA b\n\nc"]),
+        ("End </nav> before <nav> opens.", ["End </nav> before <nav> opens."]),
+        ("```md\n[^1]: A note\n```", ["[^1]: A note"]),
+        (r"$\{1\,000\}$ for $5 ![R&amp;D a\_b](x.png)", [r"$\{1\,000\}$ for $5 R&D a_b"]),
+        ("7. Cut\n1. Fry", ["7. Cut\n8. Fry"]),
     ],
-    ids=range(7),
+    ids=range(18),
 )
 def test_markdown_is_read_as_it_is_shown(read_texts, markdown, texts):
     assert read_texts("a.md", markdown) == texts
@@ -121,15 +96,64 @@ def test_front_matter_becomes_metadata(read_file, front):
     assert entry.metadata == fields | {"title": "Fees", "headings": ["Cards"], "line": 7, "passage": 1}
 
 
-def test_malformed_front_matter_is_kept_as_text(read_texts, notes):
-    assert "a: b: c" in read_texts("a.md", "---\na: b: c\n---\nText")[0]
+def test_front_matter_keeps_its_values_as_they_are_written(read_file):
+    strings = {"zip": "01234", "country": "NO", "version": "1.10", "length": "12:30", "hash": "1e5"}
+    front = "".join(f"{key}: {value}\n" for key, value in strings.items())
+    [entry] = read_file("a.md", f"---\n{front}n: -3\nx: 1.5\ndraft: true\nmoved: {{404: /x}}\n---\nText")
+    others = {"n": -3, "x": 1.5, "draft": True, "moved": {"404": "/x"}}
+    assert entry.metadata == strings | others | {"line": 12, "passage": 1}
+
+
+def test_front_matter_cannot_take_the_keys_of_a_passage(read_file):
+    [entry] = read_file("a.md", "---\ntitle: 1984\nheadings: a\ncell: 4\ncolumn_cell: 5\n---\nText")
+    fields = {"column_headings": "a", "column_column_cell": 4, "column_cell": 5}
+    assert entry.metadata == fields | {"title": "1984", "line": 7, "passage": 1}
+
+
+def test_the_prose_of_front_matter_can_be_found(read_texts):
+    front = "---\nlayout: post\ndescription: Refunds\nbio: Works on brakes\n---\n"
+    assert read_texts("a.md", f"{front}# Ann\nText") == ["Ann\n\nRefunds\n\nWorks on brakes\n\nText"]
+    assert read_texts("b.md", "---\nname: Ann\n---\n") == ["name: Ann"]
+
+
+@pytest.mark.parametrize("front", ["a: b: c", "a: 1\na: 2", "a: {{ name }}"])
+def test_malformed_front_matter_is_kept_as_text(read_file, notes, front):
+    [entry] = read_file("a.md", f"---\n{front}\n---\nText")
+    assert (entry.texts, entry.metadata) == ([f"{front}\n\nText"], {"line": 2, "passage": 1})
     assert "front matter is malformed" in notes[0]
 
 
-def test_mdx_is_read_without_its_code(read_texts):
-    mdx = "import Tabs from '@theme/Tabs';\n\n# Setup\n\n"
-    mdx += "<Tabs>\n    <Tab label='a'>\n\n    Run it.\n\n</Tab></Tabs>\n\n<Select />\n\nDone."
-    assert read_texts("a.mdx", mdx) == ["Setup\n\nRun it.\n\nDone."]
+def test_line_breaks_in_code_and_links_are_counted(read_file):
+    entries = read_file("a.md", f"a `b\nc` [d](\nx)\n{'word ' * 170}end.\nSecond {'word ' * 200}")
+    assert [(entry.texts[0][:6], entry.metadata["line"]) for entry in entries] == [
+        ("a b c ", 1),
+        ("Second", 5),
+    ]
+
+
+MDX = {
+    "statements": ("import {\n  A,\n} from 'a';\n\nexport const b = 1\n\n# Setup\nGo.", "Setup\n\nGo."),
+    "prose like a statement": ('## export = x\nimport the "key" file', 'export = x\n\nimport the "key" file'),
+    "comments": ("{/* a */} Kept text {/* b */}", "Kept text"),
+    "components": (
+        "<Tabs>\n    <Tab>\n\n    Run it.\n\n</Tab></Tabs>\n\n<Select />\n\nDone.",
+        "Run it.\n\nDone.",
+    ),
+    "braces": ('<div style={{color: "red"}} onClick={() => go()}>Red</div> <A b={[{c: 1}]} />', "Red"),
+    "tag on several lines": (
+        '<Card\n  title="Refunds"\n  href="/x"\n>\n  Ask us.\n</Card>',
+        "Refunds\n\nAsk us.",
+    ),
+    "table": (
+        "<table>\n<tr><td>a</td><td>1</td></tr>\n\n<tr><td>b</td><td>2</td></tr>\n</table>",
+        "a | 1\nb | 2",
+    ),
+}
+
+
+@pytest.mark.parametrize(("mdx", "text"), MDX.values(), ids=MDX)
+def test_mdx_is_read_without_its_code(read_texts, mdx, text):
+    assert read_texts("a.mdx", mdx) == [text]
 
 
 def test_a_notebook_s_passages_name_their_cell(read_file, notes):

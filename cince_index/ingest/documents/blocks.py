@@ -27,6 +27,7 @@ class Block:
         lines: (position in `text`, line in the file) wherever the line changes, if the format has lines.
         level: A heading's, from 1.
         header: The rows that name the columns of a row's table, if this row is below them.
+        is_tight: Whether no blank line parts it from the paragraph above, in a file of plain text.
     """
 
     kind: Kind
@@ -35,6 +36,7 @@ class Block:
     lines: list[tuple[int, int]] = field(default_factory=list)
     level: int = 0
     header: str = ""
+    is_tight: bool = False
 
     def place_at(self, position: int) -> dict[str, int]:
         if not self.lines:

@@ -89,7 +89,7 @@ class TagCleaner:
 def _paired(tags: list[regex.Match[str] | None]) -> set[int]:
     """Return the positions of the start tags that are closed, and of the end tags that close them."""
     paired = set()
-    unclosed = defaultdict(list)
+    unclosed: dict[str, list[int]] = defaultdict(list)
     for position, tag in enumerate(tags):
         if tag is None or tag[0].endswith("/>"):
             continue

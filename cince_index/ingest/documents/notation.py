@@ -4,7 +4,7 @@ import re
 from string import ascii_lowercase
 
 _ONE_TERM = re.compile(r"[-+−]?\d+(?:[.,]\d+)*|[^\W\d]+|\([^()]*\)|.?")
-_CLEAR_WHEN_LOWERED = re.compile(r"st|nd|rd|th|\[.*|[®™©†‡*∗′°]*")
+_CLEAR_WHEN_LOWERED = re.compile(r"st|nd|rd|th|\[.*|[®™©†‡*∗′°∘]*")
 _ROMAN_SIGNS = ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"]
 _ROMAN_VALUES = [1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1]
 _LARGEST_ROMAN = 3999

@@ -93,7 +93,8 @@ def _with_empty_cells(lines: Iterator[Line]) -> Iterator[Line]:
         if not is_table:
             yield from rows
             continue
-        borders = [(before.right + after.left) / 2 for before, after in pairwise(max(rows, key=len))]
+        fullest = max(rows, key=len)
+        borders = [(before.right + after.left) / 2 for before, after in pairwise(fullest)]
         for row in rows:
             yield _in_columns(row, borders)
 

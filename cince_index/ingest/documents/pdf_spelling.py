@@ -22,7 +22,7 @@ class Speller:
     def joined(self, lines: list[str]) -> str:
         """Return the lines of a paragraph as one."""
         text = _BROKEN_WORD.sub(self._mended, "\n".join(lines)).replace(HYPHEN, "-").replace("\n", " ")
-        return _WORD_WITH_LIGATURE.sub(_with_ligature, text) if UNKNOWN in text or "↵" in text else text
+        return _WORD_WITH_LIGATURE.sub(_with_ligature, text)
 
     def _mended(self, broken: re.Match[str]) -> str:
         """Join "reim-bursement". The hyphen stays unless the word is known without it, as in "apt-get"."""

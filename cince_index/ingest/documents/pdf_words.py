@@ -136,7 +136,13 @@ def _page_text(text_page: Any) -> str:
     if length != count or len(text) != count:  # The quick way has skipped or joined some.
         codes = (raw.FPDFText_GetUnicode(text_page.raw, position) for position in range(count))
         text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\x02", HYPHEN)
+    # The quick way also gives the hyphen's mark for a glyph without letters.
+    text = re.sub(HYPHEN, lambda found: _hyphen_or_unknown(text_page, found.start()), text)
     return UNPRINTABLE.sub(UNKNOWN, text)
+
+
+def _hyphen_or_unknown(text_page: Any, position: int) -> str:
+    return HYPHEN if raw.FPDFText_IsHyphen(text_page.raw, position) else UNKNOWN
 
 
 def _with_superscripts(word: str, characters: list[Span]) -> str:
@@ -146,15 +152,15 @@ def _with_superscripts(word: str, characters: list[Span]) -> str:
         if _LEAST_RAISE < abs(_rise(characters[position - 1], characters[position])) < _LINE_STEP:
             starts.append(position)
     text = ""
-    is_lowered = False
     for start, stop in zip(starts, [*starts[1:], len(word)], strict=True):
         run = word[start:stop]
         rise = _rise(characters[start - 1], characters[start]) if start else 0
-        if rise > 0 and not is_lowered:
+        if (
+            rise > 0 and characters[start].size <= characters[start - 1].size
+        ):  # Or else a subscript has ended.
             run = _superscript(run)
         elif rise < 0 and text[-1].isdecimal() and run[0].isalnum():
             run = f" {run}"
-        is_lowered = rise < 0 and characters[start].size < characters[start - 1].size
         text += run
     return text
 

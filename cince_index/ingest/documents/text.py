@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cince_index.ingest.documents.blocks import Block, Document, Kind, block_of_lines
 
@@ -13,8 +14,13 @@ Run = tuple[int, list[str]]  # The number of the first of some consecutive lines
 
 
 def plain_blocks(text: str) -> list[Block]:
-    paragraphs = _paragraphs(stripped_lines(text))
-    return [block_of_lines(Kind.PARAGRAPH, lines, first) for first, lines in paragraphs]
+    blocks = []
+    next_line = 0
+    for first, lines in _paragraphs(stripped_lines(text)):
+        block = block_of_lines(Kind.PARAGRAPH, lines, first)
+        blocks.append(replace(block, is_tight=True) if first == next_line else block)
+        next_line = first + len(lines)
+    return blocks
 
 
 def plain_document(text: str) -> Document:

@@ -1,6 +1,4 @@
-"""PDF and Word files."""
-
-from zipfile import ZipFile
+"""PDF files."""
 
 import pytest
 from pypdf import PdfWriter
@@ -18,13 +16,28 @@ def at(x, y, text, size=10):
     return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET "
 
 
-def write_pdf(path, pages, password=None, field=None):
+def raised(before, text, after=""):
+    return f"BT /F1 10 Tf 50 600 Td ({before}) Tj /F1 6 Tf 4 Ts ({text}) Tj /F1 10 Tf 0 Ts ({after}) Tj ET"
+
+
+def paragraph(*lines):
+    return [at(50, 600 - 12 * number, line) for number, line in enumerate(lines)]
+
+
+def write_pdf(path, pages, password=None, field=None, letters=None):
+    """`letters` is the code point that the font's "a" stands for, with the other letters following it."""
     writer = PdfWriter()
     for drawing in pages:
         page = writer.add_blank_page(600, 800)
         content = StreamObject()
         content.set_data(drawing.encode())
         font = names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+        if letters:
+            mapping = StreamObject()
+            mapping.set_data(
+                f"begincmap 1 beginbfrange <61> <7A> <{letters:04X}> endbfrange endcmap".encode()
+            )
+            font[NameObject("/ToUnicode")] = writer._add_object(mapping)
         page[NameObject("/Resources")] = names(Font=names(F1=font))
         page.replace_contents(content)
     if field:
@@ -65,19 +78,39 @@ COLUMNS = (
             "Our maintenance is fault-tolerant work.",
         ),
         (
-            ["BT /F1 10 Tf 50 600 Td (It cost 450) Tj /F1 6 Tf 4 Ts (2) Tj /F1 10 Tf 0 Ts ( euros.) Tj ET"],
-            "It cost 450^2 euros.",
+            paragraph("Run apt-", "get on pre-", "and post-war Kjif-", "ten, as Kjiften does."),
+            "Run apt-get on pre- and post-war Kjiften, as Kjiften does.",
         ),
+        (paragraph("We re-", "sign, and re-sign."), "We re-sign, and re-sign."),
+        ([raised("It cost 450", "2", " euros.")], "It cost 450^2 euros."),
+        ([raised("On the 21", "st", " of May")], "On the 21st of May"),
+        ([raised("There are 2", "n+1", " ways")], "There are 2^(n+1) ways"),
+        ([raised("", "3", "The note")], "3 The note"),
         ([at(50, 600, r"A di\016cult \016ce")], "A difficult \ufffdce"),
+        ([at(50, 600, r"A di\000cult \014le")], "A difficult file"),
+        ([at(50, 600, "1."), at(86, 600, "Pay the"), at(86, 588, "rent.")], "1. Pay the rent."),
+        (
+            [
+                at(200, 600, "2023") + at(300, 600, "2024"),
+                at(50, 588, "Bean") + at(200, 588, "4") + at(300, 588, "5"),
+                at(50, 576, "Rose") + at(300, 576, "6"),
+            ],
+            "| 2023 | 2024\nBean | 4 | 5\nRose |  | 6",
+        ),
+        ([at(50, 500, "Last."), at(50, 600, "First.")], "First.\n\nLast."),
     ],
-    ids=["columns", "columns by row", "table", "hyphens", "footnote", "unknown glyphs"],
+    ids=[
+        *("columns", "columns by row", "table", "hyphens", "unknown words", "hyphen elsewhere"),
+        *("footnote", "ordinal", "exponent", "footnote's text", "unknown glyphs", "ligatures"),
+        *("list", "empty cells", "drawn from the foot"),
+    ],
 )
 def test_a_pdf_is_read_as_a_person_reads_it(read_texts, tmp_path, drawing, text):
     write_pdf(tmp_path / "a.pdf", ["".join(drawing)])
     assert read_texts("a.pdf") == [text]
 
 
-def test_running_headers_and_footers_are_left_out_but_rows_that_reach_the_margin_are_not(
+def test_running_headers_and_footers_are_kept_once_and_rows_that_reach_the_margin_always(
     read_texts, tmp_path
 ):
     def rows(page):
@@ -90,7 +123,20 @@ def test_running_headers_and_footers_are_left_out_but_rows_that_reach_the_margin
         for page in range(1, 4)
     ]
     write_pdf(tmp_path / "a.pdf", pages)
-    assert read_texts("a.pdf") == [" ".join(rows(page)) for page in range(1, 4)]
+    first, *others = (" ".join(rows(page)) for page in range(1, 4))
+    assert read_texts("a.pdf") == [f"Garden handbook\n\n{first}\n\nDraft, page 1 of 3", *others]
+
+
+def test_a_journal_s_page_numbers_are_left_out(read_texts, tmp_path):
+    pages = [at(50, 770, f"{n} Beans Today") + at(50, 500, "Text.") + at(300, 30, n) for n in (345, 346, 347)]
+    write_pdf(tmp_path / "a.pdf", pages)
+    assert read_texts("a.pdf") == ["345 Beans Today\n\nText.", "Text.", "Text."]
+
+
+def test_a_line_from_right_to_left_is_no_row(read_texts, tmp_path):
+    write_pdf(tmp_path / "a.pdf", [at(50, 600, "abcdeg hbcdea ghabcd")], letters=ord("א"))
+    [text] = read_texts("a.pdf")
+    assert sorted(text.split()) == sorted(["דגבאחז", "אהדגבח", "זהדגבא"])
 
 
 def test_a_stamp_in_the_margin_is_no_heading_and_an_unknown_glyph_is_named(read_file, notes, tmp_path):
@@ -103,14 +149,15 @@ def test_a_stamp_in_the_margin_is_no_heading_and_an_unknown_glyph_is_named(read_
 
 
 def test_numbers_in_the_margins_stay_unless_they_count_the_pages(read_texts, tmp_path):
-    pages = [at(50, 770, f"Order {900 + n}") + at(50, 500, "Thanks.") + at(50, 30, n) for n in (1, 2, 3)]
+    pages = [at(50, 770, f"Order {n}") + at(50, 500, "Thanks.") + at(50, 30, n) for n in (1, 2, 3)]
     write_pdf(tmp_path / "a.pdf", [*pages, at(50, 500, "Your code:") + at(50, 30, 8150)])
-    assert read_texts("a.pdf") == [*(f"Order {900 + n}\n\nThanks." for n in (1, 2, 3)), "Your code:\n\n8150"]
+    assert read_texts("a.pdf") == [*(f"Order {n}\n\nThanks." for n in (1, 2, 3)), "Your code:\n\n8150"]
 
 
-def test_a_form_s_value_stands_after_its_label(read_texts, tmp_path):
+@pytest.mark.parametrize(("subtype", "key"), [("/Widget", "V"), ("/FreeText", "Contents")])
+def test_what_was_filled_in_stands_after_its_label(read_texts, tmp_path, subtype, key):
     box = RectangleObject([120, 595, 300, 612])
-    field = names(Type="/Annot", Subtype="/Widget", FT="/Tx", V=TextStringObject("Blue"), Rect=box)
+    field = names(Type="/Annot", Subtype=subtype, FT="/Tx", Rect=box, **{key: TextStringObject("Blue")})
     write_pdf(tmp_path / "a.pdf", [at(50, 600, "Colour:") + at(50, 560, "Sign below.")], field=field)
     assert read_texts("a.pdf") == ["Colour: | Blue\n\nSign below."]
 
@@ -122,31 +169,3 @@ def test_a_pdf_without_readable_text_is_refused(read_file, tmp_path, pages, pass
     write_pdf(tmp_path / "a.pdf", pages, password)
     with pytest.raises(InputError, match=cause):
         read_file("a.pdf")
-
-
-def write_word(path, body):
-    spaces = "http://schemas.openxmlformats.org"
-    names = f'xmlns:w="{spaces}/wordprocessingml/2006/main" xmlns:m="{spaces}/officeDocument/2006/math"'
-    with ZipFile(path, "w") as archive:
-        archive.writestr("word/document.xml", f"<w:document {names}><w:body>{body}</w:body></w:document>")
-
-
-def test_word_gives_paragraphs_and_tables_in_order(read_file, tmp_path):
-    first, cell, last = (
-        f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in ("a &lt;b&gt;", "Cell", "End")
-    )
-    write_word(tmp_path / "a.docx", f"{first}<w:tbl><w:tr>{f'<w:tc>{cell}</w:tc>' * 2}</w:tr></w:tbl>{last}")
-    [entry] = read_file("a.docx")
-    assert (entry.texts, entry.metadata) == (["a <b>\n\nCell | Cell\n\nEnd"], {"passage": 1})
-
-
-def test_word_s_equations_are_written_on_one_line(read_texts, tmp_path):
-    def part(tag, text):
-        return f"<m:{tag}><m:r><m:t>{text}</m:t></m:r></m:{tag}>"
-
-    fraction = f"<m:f>{part('num', 'a+b')}{part('den', '2')}</m:f>"
-    power = f"<m:sSup>{part('e', '=x')}{part('sup', '3')}</m:sSup>"
-    write_word(
-        tmp_path / "a.docx", f"<w:p><w:r><w:t>So </w:t></w:r><m:oMath>{fraction}{power}</m:oMath></w:p>"
-    )
-    assert read_texts("a.docx") == ["So (a+b)/2 =x^3"]
