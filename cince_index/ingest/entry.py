@@ -40,10 +40,12 @@ class Contents:
     Attributes:
         entries: They can be iterated more than once.
         text_columns: For each table that gave entries, the columns of its text. Without any, all count.
+        columns: The names of all its tables' columns.
     """
 
     entries: Iterable[Entry]
     text_columns: TextColumns = field(default_factory=dict)
+    columns: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)

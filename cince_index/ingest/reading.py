@@ -52,7 +52,7 @@ def all_texts(sources: Sources, options: ReadingOptions, reporter: Reporter) -> 
 def _checked(contents: Contents) -> CheckedContents:
     """What the index would refuse must fail this file, not the whole run."""
     records = 0
-    keys: set[str] = set()
+    keys = set(contents.columns)
     for entry in contents.entries:
         if entry.id:
             checked_id(entry.id)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cince_index.store.records import Record
 from cince_index.texts import from_bytes, text_digest, to_bytes
 
-_IDS_OF_ROWS = "(SELECT id FROM json_each(?) CROSS JOIN records ON row = value)"
+_IDS_OF_ROWS = "(SELECT records.id FROM json_each(?) CROSS JOIN records ON row = value)"
 # A record whose text someone has replaced is theirs from then on.
 _WITH_RECORDS = "origins CROSS JOIN records USING (id, digest)"
 

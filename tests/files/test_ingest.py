@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from files.project import write
 
 from cince_index import CinceModel, Index, TransformerEncoder
 from cince_index.cli.app import main
@@ -24,11 +25,6 @@ def cince(tmp_path, monkeypatch, capsys):
         return exit.value.code, capsys.readouterr().err
 
     return run
-
-
-def write(name, text):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text, "utf-8")
 
 
 def stored(folder="idx"):

@@ -33,7 +33,7 @@ def test_a_sync_returns_a_report_and_prints_nothing(docs, capfd):
     assert (report.files, report.written, report.unchanged, report.removed) == (1, 1, 1, 1)
     assert report.missing == [docs / "pets.md"]
     assert "not JSON" in report.failed[docs / "bad.jsonl"]
-    assert heard == [f"Can't read docs/bad.jsonl: {report.failed[docs / 'bad.jsonl']}", note]
+    assert heard == [note, f"Can't read docs/bad.jsonl: {report.failed[docs / 'bad.jsonl']}"]
     assert index.sync(docs, prune=True).removed == 2
     assert capfd.readouterr() == ("", "")
 

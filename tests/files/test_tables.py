@@ -183,7 +183,7 @@ def test_the_text_is_found_or_taken_as_told(read_file, name, content, choices, t
 @pytest.mark.parametrize(
     ("name", "content", "choices", "message"),
     [
-        ("a.csv", "pro,con\nIt is very fast,It is far too loud\n", {}, "--text.*'pro', 'con'"),
+        ("a.csv", "How do I log in?\nWhere is my invoice?\n", {}, "first row must name the columns"),
         ("a.csv", "1,How do I log in?\n2,Where is my old invoice?\n", {}, "first row must name the columns"),
         ("a.csv", "id,text\n1,a\n", {"id": "key"}, "no column 'key'.*'id', 'text'"),
         ("a.csv", "id,text\n1,a\n2,b, c\n", {}, "line 3: 3 cells under a header of 2"),
@@ -191,6 +191,9 @@ def test_the_text_is_found_or_taken_as_told(read_file, name, content, choices, t
         ("a.csv", 'id,text\n1,"never closed\n2,b\n', {}, "line 2: the row has a stray quote"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: not JSON"),
         ("a.jsonl", '{"text": "a"}\n5\n', {}, "line 2 is 5"),
+        ("a.json", '["a",\n"b" "c"]', {}, "line 2: not JSON"),
+        ("a.json", '["a", "b"', {}, "not JSON"),
+        ("a.json", '["a"]\n["b"]', {}, "line 2: more follows"),
         ("a.xlsx", "id,text\n", {}, "no .xlsx file"),
         ("a.parquet", "id,text\n", {}, "no .parquet file"),
     ],

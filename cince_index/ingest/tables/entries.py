@@ -27,6 +27,7 @@ def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
     """
     entries: Spool[Entry] = Spool()
     text_columns: TextColumns = {}
+    all_columns = set()
     refusals = {}
     for table in tables:
         if not table.rows:
@@ -37,6 +38,7 @@ def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
             refusals[table.sheet] = f"Sheet {table.sheet!r}: {error}" if table.sheet else str(error)
             continue
         text_columns[table.sheet] = columns
+        all_columns.update(table.names)
         reading.note(_describe_choice(table, columns, id_column))
         for entry in _entries(table, columns, id_column, reading):
             entries.append(entry)
@@ -44,7 +46,7 @@ def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
         raise InputError(" ".join(refusals.values()))
     for refusal in refusals.values():
         reading.note(f"Left out: {refusal}")
-    return Contents(entries, text_columns)
+    return Contents(entries, text_columns, all_columns)
 
 
 def _choose_columns(table: NamedTable, reading: Reading) -> tuple[str, list[str]]:
@@ -75,7 +77,8 @@ def _describe_choice(table: NamedTable, text_columns: list[str], id_column: str)
 
 def _entries(table: NamedTable, text_columns: list[str], id_column: str, reading: Reading) -> Iterator[Entry]:
     used_columns = {*text_columns, id_column} if id_column else set(text_columns)
-    metadata = RowMetadata(table, [name for name in table.names if name not in used_columns], reading.note)
+    other_columns = [name for name in table.names if name not in used_columns]
+    metadata = RowMetadata(table, other_columns, text_columns, reading.note)
     id_key = metadata_key(id_column, table.names)
     unnamed = {unnamed_column(number) for number in range(1, len(table.names) + 1)}
     if table.title and text_columns:

@@ -59,7 +59,8 @@ class JsonStream:
                 if may_go_on and self._read_more():
                     continue
                 line = self._line + self._text.count("\n", self._position, error.pos)
-                raise self._error(f"{error.msg.removesuffix(' at')} in line {line}") from error
+                cause = error.msg.removesuffix(" at")
+                raise self._error(cause if line == self._line else f"{cause} in line {line}") from error
             except (ValueError, RecursionError) as error:
                 raise self._error(str(error)) from error
             if not (self._is_near_the_end(end) and self._read_more()):

@@ -19,13 +19,13 @@ class RowMetadata:
         binary_columns: Those that it has left out so far.
     """
 
-    def __init__(self, table: NamedTable, names: list[str], note: Note) -> None:
+    def __init__(self, table: NamedTable, names: list[str], text_columns: list[str], note: Note) -> None:
         self._table = table
         self._keys = {name: metadata_key(name, names) for name in names}
         for name in RESERVED_KEYS:
             if name in self._keys:
                 note(f"The column {name!r} is stored as {self._keys[name]!r}.")
-        self._converters = _converters(table, names, note)
+        self._converters = _converters(table, names, text_columns, note)
         self.binary_columns: set[str] = set()
 
     def of(self, number: int, cells: dict[str, Any]) -> dict[str, Any]:
@@ -53,12 +53,16 @@ def metadata_key(name: str, names: list[str]) -> str:
     return key
 
 
-def _converters(table: NamedTable, names: list[str], note: Note) -> dict[str, Callable[[Any], Any]]:
+def _converters(
+    table: NamedTable, names: list[str], text_columns: list[str], note: Note
+) -> dict[str, Callable[[Any], Any]]:
     """Return, for each column, the function that gives the value of one of its cells."""
     if table.is_typed:
         return dict.fromkeys(names, _storable_value)
     columns = {name: Column() for name in names}
     for _, cells in table.rows if names else []:
+        if text_columns and cells.keys().isdisjoint(text_columns):
+            continue  # A row without text is left out, and may hold units or remarks.
         for name, cell in cells.items():
             if name in columns:
                 columns[name].see(cell)
