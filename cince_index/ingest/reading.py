@@ -1,5 +1,6 @@
 """Reads a file whole or not at all, and reports what was chosen or why it failed."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from cince_index.ingest.options import ReadingOptions
 from cince_index.ingest.readers import applicable, read
 from cince_index.ingest.report import Reporter, shown
 from cince_index.ingest.sources import Sources
-from cince_index.store.records import checked_id, checked_metadata
+from cince_index.store.records import MAX_METADATA_BYTES, checked_id
 from cince_index.texts import checked_text
 
 
@@ -57,6 +58,11 @@ def _checked(contents: Contents) -> CheckedContents:
         if entry.id:
             checked_id(entry.id)
         checked_text(entry.texts[0], "A text")
-        keys.update(checked_metadata(entry.metadata, entry.id))
+        if len(json.dumps(entry.metadata)) > MAX_METADATA_BYTES:
+            raise InputError(
+                f"The metadata of {entry.texts[0]!r:.40} is over the limit of {MAX_METADATA_BYTES:,} bytes. "
+                "If a long column is text, pass it with --text."
+            )
+        keys.update(entry.metadata)
         records += len(entry.texts)
     return CheckedContents(contents, records, keys)

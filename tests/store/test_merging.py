@@ -10,7 +10,7 @@ from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 
 from cince_index import Index
 from cince_index.keywords.terms import terms
-from cince_index.store.cache import postings
+from cince_index.store.cache import cache, merging, postings
 from cince_index.store.cache.merging import due_run
 from cince_index.store.cache.postings import Postings
 from cince_index.store.cache.segment import Segment
@@ -36,9 +36,20 @@ def sizes_of_files(folder):
 )
 def test_a_segment_is_merged_when_the_later_ones_add_a_quarter_or_half_is_deleted(sizes, deleted, merged):
     stops = np.cumsum(sizes).tolist()
-    names = [SegmentName(stop - size, stop, size, 0, 0) for stop, size in zip(stops, sizes, strict=True)]
+    names = [SegmentName(stop - size, stop, size, 0, 0, 0) for stop, size in zip(stops, sizes, strict=True)]
     live = np.arange(sum(sizes)) >= deleted
     assert [name.size for name in due_run(names, live, most=200)] == merged
+
+
+def test_no_segment_is_built_or_merged_from_too_many_terms(small_spans, tmp_path, monkeypatch):
+    for module in (cache, merging):
+        monkeypatch.setattr(module, "MOST_TERMS", 300)
+    monkeypatch.setattr(cache, "ROWS_PER_BATCH", 10)
+    texts = [f"alpha beta gamma {number}" for number in range(400)]
+    with Index.build(texts[:300], path=tmp_path, encoders="keywords") as index:
+        index.add(texts[300:])
+        assert [index.search(text)[0].text for text in texts[::7]] == texts[::7]
+    assert max(sizes_of_files(tmp_path)) == 80
 
 
 def test_many_small_writes_leave_few_files_and_deleted_rows_leave_them(small_spans, tmp_path):

@@ -13,14 +13,15 @@ from cince_index.ingest.tables.numerals import parse_quantity
 
 _MAX_WORDS = 100  # A column with this many different words is text, whatever else it holds.
 _REMEMBERED_CELLS = 4096
-_LONGEST_DATE = 40  # characters
 _CURRENCY_SIGN = re.compile("[$€£¥₹]")
 _POINT_DECIMAL = re.compile(r"-?\d+\.\d+")
 _FULL_WIDTH_TO_ASCII = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _TRUTH_VALUES = {"true": True, "false": False}
+_ISO_DAY = "%Y-%m-%d"
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?", re.ASCII)
 _DAY_FORMATS = [
-    "%Y-%m-%d",
+    _ISO_DAY,
     "%Y/%m/%d",
     "%d.%m.%Y",
     "%d/%m/%Y",
@@ -115,7 +116,9 @@ def _value(parser: Parser, cell: str) -> Any:
 
 
 def _cleaned(cell: str) -> str:
-    return _CURRENCY_SIGN.sub("", cell.translate(_FULL_WIDTH_TO_ASCII)).strip()
+    if not cell.isascii():
+        cell = cell.translate(_FULL_WIDTH_TO_ASCII)
+    return _CURRENCY_SIGN.sub("", cell).strip()
 
 
 def _parse_truth_value(cell: str) -> bool:
@@ -125,8 +128,8 @@ def _parse_truth_value(cell: str) -> bool:
 
 
 def _parse_date(cell: str, day_format: str) -> str:
-    if not any(map(str.isdecimal, cell[:_LONGEST_DATE])):  # `strptime` is slow to refuse.
-        raise ValueError(cell)
+    if day_format == _ISO_DAY and _ISO_MOMENT.fullmatch(cell):  # `strptime` takes ten times as long.
+        return format_datetime(datetime.fromisoformat(cell))
     time_formats = _TIME_FORMATS if ":" in cell else [""]
     for time_format in time_formats:
         with suppress(ValueError):

@@ -24,6 +24,7 @@ from cince_index.store.tables import ROWS_PER_BATCH, Tables, Write
 
 LONGEST_TAIL = 511  # rows
 MOST_MEANING_CELLS = 2**27  # in one segment, which is built in memory
+MOST_TERMS = 10_000_000  # likewise
 
 _WIDEST_COUNTED = 1024
 _NARROWEST_COUNTED = 256
@@ -136,10 +137,13 @@ class Cache:
             start = name.stop
 
     def _build(self, tables: Tables, model: CinceModel, start: int, stop: int) -> tuple[SegmentName, Segment]:
-        pieces = chain([_empty(model)], _pieces(tables, model.fusion, start, stop))
+        """Build a segment from `start`. It ends before `stop` if it has too many terms by then."""
+        pieces = chain([_empty(model)], _up_to_most_terms(_pieces(tables, model.fusion, start, stop)))
         segment = Segment.joined(pieces, stop - start, model.fusion.meaning_width).clustered()
+        if segment.terms >= MOST_TERMS:
+            stop = int(segment.rows[-1]) + 1
         write = tables.last_write()
-        name = SegmentName(start, stop, len(segment.rows), write.number, write.stamp)
+        name = SegmentName(start, stop, len(segment.rows), segment.terms, write.number, write.stamp)
         return name, self.files.put(name, segment)
 
 
@@ -175,6 +179,15 @@ def _cover(tables: Tables, names: set[SegmentName]) -> list[SegmentName]:
 
 def _empty(model: CinceModel) -> Segment:
     return Segment.of(np.empty(0, np.int64), model.run_encoders([]), model.fusion)
+
+
+def _up_to_most_terms(pieces: Iterator[Segment]) -> Iterator[Segment]:
+    terms = 0
+    for piece in pieces:
+        yield piece
+        terms += piece.terms
+        if terms >= MOST_TERMS:
+            return
 
 
 def _pieces(tables: Tables, fusion: Fusion, start: int, stop: int) -> Iterator[Segment]:

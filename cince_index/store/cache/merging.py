@@ -11,7 +11,7 @@ from cince_index.arrays import Mask
 from cince_index.errors import StorageError
 from cince_index.model.fusion import Fusion
 from cince_index.parallel import Lock
-from cince_index.store.cache.cache import most_rows
+from cince_index.store.cache.cache import MOST_TERMS, most_rows
 from cince_index.store.cache.segment import Segment
 from cince_index.store.cache.segment_files import SegmentFiles, SegmentName
 from cince_index.store.filters.selection import Selection
@@ -95,18 +95,18 @@ class Merger:
         size = int(np.count_nonzero(layout.live.mask[start:stop]))
         pieces = (segment.only(layout.live.mask) for segment in segments)
         merged = Segment.joined(pieces, size, layout.fusion.meaning_width).clustered()
-        self._files.put(
-            SegmentName(start, stop, size, layout.live.write.number, layout.live.write.stamp), merged
-        )
+        write = layout.live.write
+        self._files.put(SegmentName(start, stop, size, merged.terms, write.number, write.stamp), merged)
         self._files.remove(run)
 
 
 def due_run(names: list[SegmentName], live: Mask, most: int) -> list[SegmentName]:
-    """Return the first segments that should become one, of at most `most` rows; or none."""
+    """Return the first segments that should become one, of at most `most` rows and `MOST_TERMS`; or none."""
     sizes = [np.count_nonzero(live[name.start : name.stop]) for name in names]
     for first, name in enumerate(names):
         totals = np.cumsum(sizes[first:])
-        count = max(int(np.searchsorted(totals, most, side="right")), 1)
+        terms = np.cumsum([later.terms for later in names[first:]])
+        count = max(int(np.count_nonzero((totals <= most) & (terms <= MOST_TERMS))), 1)
         later_rows = totals[count - 1] - sizes[first]
         if count > 1 and later_rows * _SIZE_RATIO >= sizes[first]:
             return names[first : first + count]

@@ -68,6 +68,10 @@ class Segment:
             Mentions.joined(mentions),
         )
 
+    @property
+    def terms(self) -> int:
+        return len(self.mentions.hashes)
+
     def only(self, live: Mask) -> Self:
         """Leave out the deleted rows. `live` has a flag for each row number."""
         kept = self.flags(live)

@@ -15,15 +15,19 @@ from cince_index.store.cache.segment import Segment
 FOLDER = "faiss-cache"
 
 _VERSION = 2  # It is in each file's name, so that no release reads a file of another layout.
-_FILE_NAME = re.compile(rf"(\d+)-(\d+)-(\d+)-(\d+)-(\d+)\.{_VERSION}\.segment")
+_FILE_NAME = re.compile(rf"(\d+)-(\d+)-(\d+)-(\d+)-(\d+)-(\d+)\.{_VERSION}\.segment")
 
 
 class SegmentName(NamedTuple):
-    """Says that a segment has the `size` rows from `start` to before `stop` that were live at some write."""
+    """Says that a segment has the `size` rows from `start` to before `stop` that were live at some write.
+
+    `terms` counts the mentions of keywords in them.
+    """
 
     start: int
     stop: int
     size: int
+    terms: int
     write_number: int
     write_stamp: int
 
