@@ -34,12 +34,14 @@ def default_model(articles):
 
 @pytest.fixture
 def check_prints(tmp_path, monkeypatch, capsys):
-    """Runs code in tmp_path, and checks that each `print` gives what the comment after it says."""
+    """Runs code in tmp_path, and checks that each `print` gives what the comment beside or below it says."""
     monkeypatch.chdir(tmp_path)
 
     def check(code):
         exec(code, {})
-        promised = re.findall(r"^ *print\(.*  # (.*)$", code, re.MULTILINE)
+        promised = []
+        for beside, below in re.findall(r"^ *print\((?:.*  # (.*)|.*((?:\n#.*)+))$", code, re.MULTILINE):
+            promised += [beside] if beside else re.findall(r"\n# ?(.*)", below)
         assert promised
         assert capsys.readouterr().out.splitlines() == promised
 

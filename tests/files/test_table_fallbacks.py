@@ -5,6 +5,8 @@ import pytest
 
 from cince_index import InputError
 
+FOOTNOTE = "All figures are before tax and leave out the sales between zones"
+
 
 def save_workbook(path, **sheets):
     book = openpyxl.Workbook()
@@ -38,8 +40,17 @@ def save_workbook(path, **sheets):
             ["age: 30\nHow did you like it?: I liked it a lot\nWhat would you change?: Not a thing really"],
         ),
         ("Stock in May\n\npart,count,shelf\nstem,5,B\n", ["Stock in May", "part: stem\ncount: 5\nshelf: B"]),
+        (
+            "part,count,price\nstem,5,20\n\nShops\nshop,staff,rent\nNorth,3,900\n",
+            ["part: stem\ncount: 5\nprice: 20", "part: Shops", "shop: North\nstaff: 3\nrent: 900"],
+        ),
+        ("a,b,c\nx,5,20\n\ny,none,none\n", ["a: x\nb: 5\nc: 20", "a: y\nb: none\nc: none"]),
+        (
+            f"zone,sales\nNorth,5\nSouth,6\n{FOOTNOTE},\n",
+            ["zone: North\nsales: 5", "zone: South\nsales: 6", f"zone: {FOOTNOTE}"],
+        ),
     ],
-    ids=["short cells", "two of prose", "years", "one value", "mostly empty", "survey", "title"],
+    ids=range(10),
 )
 def test_a_row_is_its_cells_with_their_names(read_texts, content, texts):
     assert read_texts("a.csv", content) == texts

@@ -16,6 +16,7 @@ from cince_index.ingest.tables.names import (
     POSSIBLE_BODY_NAMES,
     matching_names,
 )
+from cince_index.ingest.tables.numerals import is_numeral
 
 _SAMPLE_ROWS = 1_000
 _MIN_PROSE_WORDS = 4  # The mean over a column's cells.
@@ -131,9 +132,10 @@ def _may_be_body(sample: list[dict[str, Any]], name: str) -> bool:
     """Return whether a column holds prose, or has a name such as `description`."""
     if matching_names([name], POSSIBLE_BODY_NAMES):
         return True
-    texts = _strings(sample, name)
-    word_count = sum(len(text.split()) for text in texts)
-    return bool(texts) and word_count >= _MIN_PROSE_WORDS * len(texts)
+    word_counts = [len(text.split()) for text in _strings(sample, name)]
+    prose_cells = sum(count >= _MIN_PROSE_WORDS for count in word_counts)
+    # A few long footnotes under a column of labels don't make it prose.
+    return prose_cells > len(word_counts) / 3 and sum(word_counts) >= _MIN_PROSE_WORDS * len(word_counts)
 
 
 def _tells_rows_apart(sample: list[dict[str, Any]], name: str) -> bool:
@@ -149,17 +151,13 @@ def _lacks_a_header(names: list[str], sample: list[dict[str, Any]]) -> bool:
         return _is_sentence(names[0])
     for name in names:
         cells = _strings(sample, name)
-        if cells and all(map(_is_numeral, cells)) and not _is_numeral(name):
+        if cells and all(map(is_numeral, cells)) and not is_numeral(name):
             return False
-    return _is_numeral(names[0]) or any(name.endswith(_SENTENCE_ENDS) and _is_wordy(name) for name in names)
+    return is_numeral(names[0]) or any(name.endswith(_SENTENCE_ENDS) and _is_wordy(name) for name in names)
 
 
 def _strings(sample: list[dict[str, Any]], name: str) -> list[str]:
     return [cell for cells in sample if isinstance(cell := cells.get(name), str) and cell]
-
-
-def _is_numeral(cell: str) -> bool:
-    return any(map(str.isdecimal, cell)) and not any(map(str.isalpha, cell))
 
 
 def _is_wordy(name: str) -> bool:

@@ -12,7 +12,9 @@ from cince_index.ingest.decoding import TextFile
 from cince_index.ingest.entry import Reading
 from cince_index.ingest.spool import Spool
 from cince_index.ingest.tables.columns import NamedRow, NamedTable, has_text_column, unnamed_column
+from cince_index.ingest.tables.grid import is_new_header
 from cince_index.ingest.tables.json_stream import JsonStream
+from cince_index.ingest.tables.numerals import is_numeral
 from cince_index.ingest.tables.reader import Table, grid_table, read_table
 
 _EMPTY_CELLS = {"", "\N{EN DASH}", "\N{EM DASH}", "\N{HORIZONTAL BAR}"}
@@ -22,7 +24,7 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[NamedTable]:
     """Yield the one table of a CSV or TSV file."""
     is_header = partial(has_text_column, wanted=reading.text)
     table = read_table(path, is_header, guess_header=True, encoding=reading.encoding, note=reading.note)
-    yield _string_table(table, "line")
+    yield _string_table(table, "line", reading)
 
 
 def read_excel(path: Path, reading: Reading) -> Iterator[NamedTable]:
@@ -33,7 +35,8 @@ def read_excel(path: Path, reading: Reading) -> Iterator[NamedTable]:
     for sheet, grid in sheet_grids(path, reading.note):
         # In a sheet no cell can have slipped into the next column, so a column needs no name.
         width = max((len(cells) for _, cells in grid), default=0)
-        yield _string_table(grid_table(iter(grid), is_header, guess_header=True, width=width), "row", sheet)
+        table = grid_table(iter(grid), is_header, guess_header=True, width=width)
+        yield _string_table(table, "row", reading, sheet)
 
 
 def read_json(path: Path, reading: Reading) -> Iterator[NamedTable]:
@@ -59,15 +62,26 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[NamedTable]:
     yield _typed_table(enumerate(parquet_rows(path, reading.note), 1), "row")
 
 
-def _string_table(table: Table, unit: str, sheet: str = "") -> NamedTable:
+def _string_table(table: Table, unit: str, reading: Reading, sheet: str = "") -> NamedTable:
     """Return the table with its cells by name, leaving out the empty ones."""
     names = _distinct_names(table.header or [])
+    all_names = dict.fromkeys(names)
+    may_be_several = not has_text_column(names, reading.text)  # A report puts one table under another.
     rows: Spool[NamedRow] = Spool()
-    for row in table.rows:
-        cells = {name: cell for name, cell in zip(names, row.value, strict=True) if cell not in _EMPTY_CELLS}
-        rows.append((row.number, cells))
+    above = None
+    for number, cells, _ in table.rows:
+        if above and is_new_header((number, cells), above):
+            reading.note(f"Another table begins at {unit} {number}.")
+            names = _distinct_names(cells)
+            all_names.update(dict.fromkeys(names))
+            above = None
+            continue
+        named = zip(names, cells, strict=True)
+        rows.append((number, {name: cell for name, cell in named if cell not in _EMPTY_CELLS}))
+        if may_be_several and any(map(is_numeral, cells)):  # A caption may stand between the two.
+            above = (number, cells)
     return NamedTable(
-        names, rows, unit, is_typed=False, separator=table.separator, sheet=sheet, title=table.title
+        list(all_names), rows, unit, is_typed=False, separator=table.separator, sheet=sheet, title=table.title
     )
 
 

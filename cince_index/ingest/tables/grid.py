@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from cince_index.errors import InputError
+from cince_index.ingest.tables.numerals import is_numeral
 
 GridRow = tuple[int, list[str]]  # The number in the file, and the cells, of a row that isn't empty.
 Grid = list[GridRow]
@@ -52,6 +53,19 @@ def rows_under(header: list[str], grid: Iterable[GridRow]) -> Iterator[GridRow]:
         # In a single column, a cell that equals the header is more likely a value.
         if cells != header or width == 1:
             yield number, cells
+
+
+def is_new_header(row: GridRow, above: GridRow) -> bool:
+    """Say whether another table begins: not right below, with different words under several numbers."""
+    number, cells = row
+    number_above, cells_above = above
+    if number <= number_above + 1 or any("\n" in cell for cell in cells_above):
+        return False
+    under_numbers = [
+        cell for cell, upper in zip(cells, cells_above, strict=True) if cell and is_numeral(upper)
+    ]
+    are_words = all(any(map(str.isalpha, cell)) for cell in under_numbers)
+    return are_words and len(set(under_numbers)) == len(under_numbers) > 1
 
 
 def _count_filled(cells: list[str]) -> int:

@@ -21,6 +21,11 @@ _QUANTITY_PATTERNS = {
 }
 
 
+def is_numeral(cell: str) -> bool:
+    """Say whether a cell has digits and no letters, as a number or a date does."""
+    return any(map(str.isdecimal, cell)) and not any(map(str.isalpha, cell))
+
+
 def parse_number(cell: str, decimal_mark: str) -> float:
     """Return the number in a cell that has no thousands marks, or raise ValueError."""
     return float(cell.replace(decimal_mark, "."))
