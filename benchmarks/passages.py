@@ -56,7 +56,7 @@ def group_into_files(paragraphs):
 
 
 def write_files(folder, paragraphs, layout):
-    """Write the files. Return, by path, the id of the paragraph that each of a file's words is from."""
+    """Write the files. Return, by name, the id of the paragraph that each of a file's words is from."""
     origins = {}
     for number, ids in enumerate(group_into_files(paragraphs)):
         path = folder / f"{number}.txt"
@@ -64,17 +64,17 @@ def write_files(folder, paragraphs, layout):
         word_origins = []
         for id in ids:
             word_origins.extend(id for _ in paragraphs[id].split())
-        origins[str(path)] = word_origins
+        origins[path.name] = word_origins
     return origins
 
 
-def main_paragraph(hit, origins):
+def main_paragraph(hit, folder, origins):
     """Return the id of the paragraph that gives the passage most of its words."""
-    source = hit.metadata["source"]
-    file_text = single_spaced(Path(source).read_text("utf-8"))
+    name = Path(hit.metadata["source"]).name
+    file_text = single_spaced((folder / name).read_text("utf-8"))
     passage = single_spaced(hit.text)
     first_word = file_text.count(" ", 0, file_text.index(passage))
-    word_origins = origins[source][first_word : first_word + len(passage.split())]
+    word_origins = origins[name][first_word : first_word + len(passage.split())]
     [(id, _)] = Counter(word_origins).most_common(1)
     return id
 
@@ -116,10 +116,10 @@ def main():
     print_row("each paragraph a record", records, share_right(dataset, hit_ids(hits)))
     for name, layout in LAYOUTS.items():
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch).resolve()
+            folder = Path(scratch)
             origins = write_files(folder, paragraphs, layout)
             records, hits = index_and_search(folder, queries, encoders)
-            top_ids = [main_paragraph(hit, origins) for hit in hits]
+            top_ids = [main_paragraph(hit, folder, origins) for hit in hits]
         print_row(name, records, share_right(dataset, top_ids))
 
     awsdocs = retrieval_set("awsdocs")

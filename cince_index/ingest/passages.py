@@ -55,7 +55,8 @@ def document_entries(document: Document, passage_size: int = DEFAULT_PASSAGE_SIZ
         if not entries and title.casefold() not in context.casefold() and title not in headings:
             unseen.insert(0, replace([*section.opening, *section.blocks][0], text=title))
         room = passage_size - len(context + _BELOW_CONTEXT) if context else passage_size
-        passages = _packed([*unseen, *section.blocks], room, passage_size)
+        # What is under one heading has one subject. Without headings, each paragraph may have its own.
+        passages = _packed([*unseen, *section.blocks], room, passage_size, fill=bool(headings))
 
         described = {key: value for key, value in [("title", title), ("headings", headings)] if value}
         for place, body in _placed_bodies(passages, section):
@@ -136,19 +137,19 @@ def _placed_bodies(passages: list[_Passage], section: _Section) -> list[tuple[di
     return bodies
 
 
-def _packed(blocks: list[Block], room: int, passage_size: int) -> list[_Passage]:
-    """Return passages whose bodies have at most `room` characters."""
+def _packed(blocks: list[Block], room: int, passage_size: int, *, fill: bool = False) -> list[_Passage]:
+    """Return passages whose bodies have at most `room` characters. With `fill`, all blocks that fit join."""
     passages: list[_Passage] = []
     for block in blocks:
-        if passages and _belongs_with(passages[-1], block, passage_size):
-            passage = passages[-1]
+        passage = passages[-1] if passages and passages[-1].last.place == block.place else None
+        if passage and (fill or _belongs_with(passage, block, passage_size)):
             gap = "\n" if block.is_tight or _is_same_list(passage.last, block) else "\n\n"
             if len(passage.body) + len(gap) + len(block.text) <= room:
                 passage.body += gap + block.text
                 passage.last = block
                 continue
         header = f"{block.header}\n" if 0 < len(block.header) <= _LONGEST_CONTEXT * passage_size else ""
-        if header and passages and passages[-1].body == block.header:
+        if header and passage and passage.body == block.header:
             passages.pop()  # The header would stand alone, and comes again here.
         for start, stop in _pieces(block, room - len(header)):
             passages.append(_Passage(block.place_at(start), header + block.text[start:stop].rstrip(), block))
@@ -156,8 +157,6 @@ def _packed(blocks: list[Block], room: int, passage_size: int) -> list[_Passage]
 
 
 def _belongs_with(passage: _Passage, block: Block, passage_size: int) -> bool:
-    if block.place != passage.last.place:
-        return False
     is_short = len(passage.body) < _SHORTEST_BODY * passage_size
     is_announced = passage.body.endswith(":")
     return is_short or is_announced or block.kind is Kind.CODE or _is_same_list(passage.last, block)

@@ -48,12 +48,17 @@ def test_every_passage_has_its_title_and_headings(read_file):
     )
     entries = read_file("a.md", text)
     assert [(entry.texts[0], entry.metadata["line"]) for entry in entries] == [
-        (f"Pets > Cats\n\n{PARAGRAPHS[0]}", 1),
-        ("Pets > Cats\n\nThey purr.", 7),
+        (f"Pets > Cats\n\n{PARAGRAPHS[0]}\n\nThey purr.", 1),
         ("Pets > Fish", 8),
         ("Pets > Dogs\n\nThey bark.", 9),
     ]
-    assert entries[1].metadata == {"title": "Pets", "headings": ["Pets", "Cats"], "line": 7, "passage": 2}
+    assert entries[1].metadata == {"title": "Pets", "headings": ["Pets", "Fish"], "line": 8, "passage": 2}
+
+
+def test_a_long_section_is_cut_between_paragraphs(read_texts):
+    cat, dog, hen = PARAGRAPHS
+    texts = read_texts("a.md", f"# Barn\n{cat}\n\n{dog}\n\n{hen}")
+    assert texts == [f"Barn\n\n{cat}\n\n{dog}", f"Barn\n\n{hen}"]
 
 
 def test_deep_and_long_headings_leave_room_for_the_text(read_file):

@@ -29,6 +29,7 @@ CONTENT = {
     "article's footer": ("<article>Text<footer>By us</footer></article>", "Text\n\nBy us"),
     "card": ("<div><header><a>Pro plan</a></header><footer>20 euros</footer></div>", "Pro plan\n\n20 euros"),
     "folding answer": ("<div class=dropdown-content>Within five days.</div>", "Within five days."),
+    "heading's address": ("<h2>Fees<a href=#fees>#</a></h2><a href=#top>Up</a>", "Fees\n\nUp"),
     "deep": ("<div>" * 3000 + "Deep", "Deep"),
     "picture": ("<p>See<img alt='a red lamp' src='data:image/png;base64,AAAA'>here", "See a red lamp here"),
     "drawing": ("<svg><title>Icon</title><text>In</text><text>Out</text></svg>", "In Out"),

@@ -133,6 +133,14 @@ def test_a_journal_s_page_numbers_are_left_out(read_texts, tmp_path):
     assert read_texts("a.pdf") == ["345 Beans Today\n\nText.", "Text.", "Text."]
 
 
+def test_each_chapter_s_header_is_kept_once(read_texts, tmp_path):
+    headers = [f"{name} | {number}" for number, name in enumerate(["Soil"] * 2 + ["Seeds"] * 4, 1)]
+    pages = [at(50, 770, header) + at(50, 500, "Text.") for header in headers]
+    write_pdf(tmp_path / "a.pdf", [at(50, 500, "Cover."), *pages])
+    texts = ["Cover.", "Soil | 1\n\nText.", "Text.", "Seeds | 3\n\nText.", "Text.", "Text.", "Text."]
+    assert read_texts("a.pdf") == texts
+
+
 def test_a_line_from_right_to_left_is_no_row(read_texts, tmp_path):
     write_pdf(tmp_path / "a.pdf", [at(50, 600, "abcdeg hbcdea ghabcd")], letters=ord("א"))
     [text] = read_texts("a.pdf")

@@ -79,6 +79,12 @@ def test_fields_are_read_but_hidden_and_deleted_text_is_not(read_word):
     assert entry.texts == ["Due 3 May."]
 
 
+def test_runs_join_unless_one_is_raised(read_word):
+    runs = run("It ho") + run("lds 10", "<w:b/>") + run("3", setting("vertAlign", "superscript")) + run(" l.")
+    [entry] = read_word(f"<w:p>{runs}</w:p>")
+    assert entry.texts == ["It holds 10^3 l."]
+
+
 def test_lists_have_the_labels_that_word_shows(read_word):
     [entry] = read_word(
         paragraph("Rent", in_list(1)),

@@ -9,14 +9,15 @@ from cince_index.ingest.documents.pdf_words import Line, line_text
 
 _MARGIN = 0.18  # of the page's height
 _ENOUGH_NUMBERED_PAGES = 3
+_PAGE = "PAGE"  # It stands for the page's number, in a text that is otherwise in lower case.
 # A number counts pages if it opens a line or follows "page". "Invoice 1001" and "Room 2" don't.
 _OPENING_NUMBER = re.compile(r"(?:^(?:[-–] ?)?|\bpage )(\d{1,4})(?![.,]?\w)")
 _CLOSING_NUMBER = re.compile(r"[|·•–—-] (\d{1,4})(?: ?(?:/|of) ?\d+)?$")
-_ONLY_A_PAGE_NUMBER = re.compile(r"(?:page )?(?:[-–] ?# ?[-–]|#(?: ?(?:/|of) ?\d+)?)")
+_ONLY_A_PAGE_NUMBER = re.compile(rf"(?:page )?(?:[-–] ?{_PAGE} ?[-–]|{_PAGE}(?: ?(?:/|of) ?\d+)?)")
 
 
 def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> list[list[Line]]:
-    """Return each page's lines without its number. What half of the margins repeat stays only once."""
+    """Return each page's lines without its number. A running header or footer stays only once."""
     least_pages = max(len(pages) // 2, 2)
     margins = [{at: line_text(page.lines[at]).casefold() for at in _lines_in_margins(page)} for page in pages]
     offsets = _numbering_offsets(margins, min(least_pages, _ENOUGH_NUMBERED_PAGES))
@@ -31,7 +32,8 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> 
         left_out = set()
         for at, text in margin.items():
             is_heading = round(page.lines[at][0].size) in heading_sizes
-            is_repeat = text in seen and pages_by_text[text] >= least_pages and not is_heading
+            is_running = _PAGE in text or pages_by_text[text] >= least_pages
+            is_repeat = is_running and text in seen and not is_heading
             if is_repeat or _ONLY_A_PAGE_NUMBER.fullmatch(text):
                 left_out.add(at)
             seen.add(text)
@@ -40,19 +42,21 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> 
 
 
 def _numbering_offsets(margins: list[dict[int, str]], least_pages: int) -> set[int]:
-    """Return how far the printed page numbers may be ahead of the file's own, as they are in a journal."""
+    """Return how far the printed page numbers may be from the file's own, as in a journal or book."""
     pages: Counter[int] = Counter()
     for number, margin in enumerate(margins, 1):
         printed = {int(digits) for text in margin.values() for digits in _OPENING_NUMBER.findall(text)}
+        closing = {int(digits) for text in margin.values() for digits in _CLOSING_NUMBER.findall(text)}
+        printed |= {other for other in closing if other < number}  # A book's first pages have no number.
         pages.update(other - number for other in printed)
     return {0} | {offset for offset, count in pages.items() if count >= least_pages}
 
 
 def _with_page_number_masked(text: str, page_number: int, offsets: set[int]) -> str:
-    """Put # in place of the page's number, so that a running header is the same on every page."""
+    """Mask the page's number, so that a running header is the same on every page."""
     for found in [*_OPENING_NUMBER.finditer(text), *_CLOSING_NUMBER.finditer(text)]:
         if int(found[1]) - page_number in offsets:
-            return f"{text[: found.start(1)]}#{text[found.end(1) :]}"
+            return text[: found.start(1)] + _PAGE + text[found.end(1) :]
     return text
 
 

@@ -12,9 +12,9 @@ _NEVER_TEXT = {
 }
 _MENU_ROLES = {"navigation", "search", "contentinfo", "menu", "menubar"}
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-# Classes of common site generators: for links such as "¶" and "[edit]", and for a formula's second copy.
+# Classes of common site generators: for links such as "[edit]", and for a formula's second copy.
 _CONTROL_CLASS = re.compile(r"\b(?:headerlink|hash-link|editsection|(?:skip|jump)-link|katex-html)\b")
-_BACK_LINK = re.compile(r"#(?:(?:foot|end)note-ref-|fnref)")  # from a footnote
+_BACK_LINK = re.compile(r"#(?:(?:foot|end)note-ref-|fnref)")
 _CONTENT = ("main", "article", "section", "blockquote", "figure")
 _LEAST_LINKS_IN_A_MENU = 3
 _DEEPEST_LOOK = 16  # ancestors
@@ -36,8 +36,14 @@ def _is_hidden_or_control(element: LexborNode) -> bool:
         attributes.get("hidden", "until-found") != "until-found"
         or _HIDING_STYLE.search(attributes.get("style") or "")
         or _CONTROL_CLASS.search(attributes.get("class") or "")
-        or _BACK_LINK.match(attributes.get("href") or "")
+        or _is_anchor_link(element)
     )
+
+
+def _is_anchor_link(element: LexborNode) -> bool:
+    """Tell whether a link only leads back from a footnote, or gives the address of a heading."""
+    address = attribute(element, "href")
+    return bool(_BACK_LINK.match(address)) or (address.startswith("#") and text_of(element) in ("#", "¶"))
 
 
 def _is_menu(element: LexborNode) -> bool:

@@ -5,6 +5,7 @@ What mammoth would drop or get wrong is first rewritten as ordinary text, in a c
 
 import io
 import re
+from itertools import groupby
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -27,7 +28,6 @@ _STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(wordprocessingml
 _TEXT_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _UNREAD_PARTS = ("word/embeddings/", "word/charts/", "word/diagrams/", "word/afchunk")
 _STYLES = "p[style-name='Title'] => h1.title:fresh"
-_FORMATS_THAT_MATTER = {WORD + "vertAlign", WORD + "strike"}
 
 
 def word_document(path: Path, note: Note) -> Document:
@@ -68,7 +68,8 @@ def _rewrite(root: Element, numbering: Numbering) -> None:
     for simple_field in root.iter(WORD + "fldSimple"):
         simple_field.tag = WORD + "smartTag"  # mammoth reads what is in this.
     for run in list(root.iter(WORD + "r")):
-        _simplify(run)
+        if value(run, "rPr/vanish") not in (None, "0", "false", "off"):  # It is hidden.
+            run[:] = run.findall(WORD + "fldChar")
     for tag in ("oMathPara", "oMath"):
         for equation in list(root.iter(MATH + tag)):
             equation[:] = [text_run(equation_text(equation))]
@@ -77,14 +78,22 @@ def _rewrite(root: Element, numbering: Numbering) -> None:
         is_deleted = any(find(paragraph, f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom"))
         if not is_deleted and (label := numbering.label(paragraph)):
             paragraph.insert(0, text_run(f"{label} "))
+        _join_plain_runs(paragraph)
 
 
-def _simplify(run: Element) -> None:
-    """Empty a hidden run. Take fonts and colours off the others, as mammoth is slow to read them."""
-    formats = find(run, "rPr")
-    if formats is None:
-        return
-    if value(formats, "vanish") not in (None, "0", "false", "off"):
-        run[:] = run.findall(WORD + "fldChar")
-    else:
-        formats[:] = [setting for setting in formats if setting.tag in _FORMATS_THAT_MATTER]
+def _join_plain_runs(paragraph: Element) -> None:
+    """Word stores a paragraph in many short runs, and mammoth takes long over each."""
+    children = []
+    for is_plain, group in groupby(paragraph, key=_is_plain_run):
+        if is_plain:
+            texts = (part.text or "" for run in group for part in run.findall(WORD + "t"))
+            children.append(text_run("".join(texts)))
+        else:
+            children += group
+    paragraph[:] = children
+
+
+def _is_plain_run(element: Element) -> bool:
+    if element.tag != WORD + "r" or any(part.tag not in (WORD + "rPr", WORD + "t") for part in element):
+        return False
+    return find(element, "rPr/vertAlign") is None and find(element, "rPr/strike") is None
