@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from cince_index.ingest.documents.blocks import Block, Document, Kind
 from cince_index.ingest.documents.text import plain_blocks
@@ -46,14 +46,16 @@ class _Passage:
 def document_entries(document: Document, passage_size: int = DEFAULT_PASSAGE_SIZE) -> list[Entry]:
     """Return an entry for each passage, with its place, number, title and headings as metadata."""
     entries: list[Entry] = []
-    title = _title(document)
+    whole_title = _title(document)
+    title = _shortened(whole_title, _LONGEST_HEADING)
     for section in _sections(document.blocks, title):
         headings = [heading.text for heading in section.headings]
         context = _context(title, headings, int(_LONGEST_CONTEXT * passage_size))
         # A title or heading that doesn't fit into the context is in the text once.
         unseen = [heading for heading in section.opening if heading.text not in context]
-        if not entries and title.casefold() not in context.casefold() and title not in headings:
-            unseen.insert(0, replace([*section.opening, *section.blocks][0], text=title))
+        if not entries and whole_title.casefold() not in context.casefold() and whole_title not in headings:
+            first = (section.opening or section.blocks)[0]
+            unseen.insert(0, Block(Kind.PARAGRAPH, whole_title, first.place, first.lines[:1]))
         room = passage_size - len(context + _BELOW_CONTEXT) if context else passage_size
         # What is under one heading has one subject. Without headings, each paragraph may have its own.
         passages = _packed([*unseen, *section.blocks], room, passage_size, fill=bool(headings))

@@ -47,6 +47,12 @@ def test_no_word_is_lost_and_no_passage_is_over_the_size(shapes, title_shape, si
         assert block.kind is Kind.HEADING or counts == {1}
 
 
+def test_a_long_title_is_shortened_in_the_metadata_but_not_lost():
+    first, last = document_entries(Document([Block(Kind.PARAGRAPH, "Text")], "word " * 60 + "end"))
+    assert last.metadata["title"] == "word " * 39 + "word…"
+    assert first.texts[0].endswith("word " * 60 + "end")
+
+
 @given(SHAPES, SIZES)
 def test_a_row_is_split_at_a_chosen_size(shape, size):
     text = text_of(shape, "row")

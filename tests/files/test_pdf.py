@@ -97,12 +97,19 @@ COLUMNS = (
             ],
             "| 2023 | 2024\nBean | 4 | 5\nRose |  | 6",
         ),
+        (
+            [
+                at(50, 600, "Plant") + at(200, 600, "Height in cm") + at(266, 600, "Width"),
+                at(50, 588, "Bean") + at(200, 588, "40") + at(266, 588, "15"),
+            ],
+            "Plant | Height in cm | Width\nBean | 40 | 15",
+        ),
         ([at(50, 500, "Last."), at(50, 600, "First.")], "First.\n\nLast."),
     ],
     ids=[
         *("columns", "columns by row", "table", "hyphens", "unknown words", "hyphen elsewhere"),
         *("footnote", "ordinal", "exponent", "footnote's text", "unknown glyphs", "ligatures"),
-        *("list", "empty cells", "drawn from the foot"),
+        *("list", "empty cells", "full cells", "drawn from the foot"),
     ],
 )
 def test_a_pdf_is_read_as_a_person_reads_it(read_texts, tmp_path, drawing, text):

@@ -11,7 +11,7 @@ from markdown_it.rules_inline import StateInline
 from cince_index.ingest.documents.markdown_tags import TAG
 
 _DEEPEST_NESTING = 100  # The parser drops what is deeper.
-_LONGEST_TAG = 10_000  # characters
+_LONGEST_CODE = 10_000  # characters of one tag, comment or import
 _FORMULA = re.compile(r"\$\$[^$`]+\$\$|\$(?!\s)[^$`\n]+(?<!\s)\$(?!\d)")
 _MDX_COMMENT_OR_FRAGMENT = re.compile(r"\{/\*(?:(?!\*/|\{/\*).)*\*/\}|</?>", re.DOTALL)
 _MDX_STATEMENT = re.compile(
@@ -83,19 +83,18 @@ def _formula(state: StateInline, silent: bool) -> bool:
 
 def _mdx_statement(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Pass over an import or export, which goes on to the next blank line."""
-    if state.level or not getLine(state, start).startswith(("import", "export")):
+    position = state.bMarks[start]
+    found = _MDX_STATEMENT.match(state.src, position, position + _LONGEST_CODE)
+    if state.level or not found or "\n\n" in found[0]:
         return False
-    stop = next((line for line in range(start, end) if state.isEmpty(line)), end)
-    if not _MDX_STATEMENT.match(state.src, state.bMarks[start], state.eMarks[stop - 1]):
-        return False
-    state.line = stop
+    state.line = next((line for line in range(start, end) if state.isEmpty(line)), end)
     return True
 
 
 def _mdx_tag_on_own_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Take a tag whole, as a line within it could pass for a quotation or a list."""
     position = state.bMarks[start] + state.tShift[start]
-    tag = TAG.match(state.src, position, position + _LONGEST_TAG)
+    tag = TAG.match(state.src, position, position + _LONGEST_CODE)
     if not tag or "\n" not in tag[0]:
         return False
     last = start + tag[0].count("\n")
@@ -110,7 +109,7 @@ def _mdx_tag_on_own_lines(state: StateBlock, start: int, end: int, silent: bool)
 
 
 def _mdx_tag_or_comment(state: StateInline, silent: bool) -> bool:
-    stop = min(state.posMax, state.pos + _LONGEST_TAG)
+    stop = min(state.posMax, state.pos + _LONGEST_CODE)
     tag = TAG.match(state.src, state.pos, stop)
     found = tag or _MDX_COMMENT_OR_FRAGMENT.match(state.src, state.pos, stop)
     if not found:

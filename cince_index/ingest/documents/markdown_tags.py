@@ -4,17 +4,16 @@ import re
 from collections import defaultdict
 from html import escape
 
-import regex
-
 from cince_index.ingest.documents.html import BLOCK_TAGS
 
 # In MDX, an attribute may be code in braces.
-_BRACES = r"(?P<braces>\{(?:[^{}]++|(?&braces))*+\})"
-TAG = regex.compile(
+_DEEPEST_BRACES = 8
+_BRACES = r"\{(?:[^{}]++|" * _DEEPEST_BRACES + r"(?!)" + r")*+\}" * _DEEPEST_BRACES
+TAG = re.compile(
     r"<(?P<end>/?)(?P<name>[A-Za-z][\w.:-]*+)"
     rf"""(?P<attributes>\s(?:"[^"]*+"|'[^']*+'|{_BRACES}|[^<>"'{{])*+|/)?>"""
 )
-_TAG_OR_COMMENT = regex.compile(rf"{TAG.pattern}|<!--(?:(?!<!--).)*?-->|<", regex.DOTALL)
+_TAG_OR_COMMENT = re.compile(rf"{TAG.pattern}|<!--(?:(?!<!--).)*?-->|<", re.DOTALL)
 _SHOWN_ATTRIBUTE = re.compile(r"""\s(?:title|label|caption|description|alt)=(["'])(.*?)\1""", re.DOTALL)
 
 _VOID_TAGS = {"br", "hr", "img", "input", "wbr"}
@@ -50,7 +49,7 @@ class TagCleaner:
 
     def clean_block(self, html: str) -> str:
         tags = iter(self.clean_tags([found[0] for found in _TAG_OR_COMMENT.finditer(html)], in_block=True))
-        return str(_TAG_OR_COMMENT.sub(lambda _: next(tags), html))
+        return _TAG_OR_COMMENT.sub(lambda _: next(tags), html)
 
     def clean_tags(self, sources: list[str], *, in_block: bool = False) -> list[str]:
         """Return the HTML to put in place of each tag or comment of a paragraph or block."""
@@ -67,7 +66,7 @@ class TagCleaner:
                 cleaned.append(escape(source))
         return cleaned
 
-    def _is_markup(self, tag: regex.Match[str], *, is_paired: bool, in_block: bool) -> bool:
+    def _is_markup(self, tag: re.Match[str], *, is_paired: bool, in_block: bool) -> bool:
         name = tag["name"].lower()
         attributes = tag["attributes"] or ""
         if self._is_mdx or name in _VOID_TAGS - {"input"} or "=" in attributes or attributes.endswith("/"):
@@ -76,17 +75,17 @@ class TagCleaner:
             return True
         return (is_paired and name in _HTML_TAGS) or (bool(tag["end"]) and tag["name"] in self._opened)
 
-    def _harmless(self, tag: regex.Match[str], *, is_paired: bool) -> str:
+    def _harmless(self, tag: re.Match[str], *, is_paired: bool) -> str:
         name = tag["name"] if self._is_mdx else tag["name"].lower()  # In MDX, <Select> is a component.
         if name not in _HTML_TAGS:
             shown = [found[2] for found in _SHOWN_ATTRIBUTE.finditer(tag[0])]
             return f" {' '.join(shown).replace('<', '&lt;')} "
         if is_paired or name in _VOID_TAGS or name in _TABLE_AND_LIST_TAGS:
-            return str(regex.sub(_BRACES, "''", tag[0]) if self._is_mdx else tag[0])
+            return re.sub(_BRACES, "''", tag[0]) if self._is_mdx else tag[0]
         return "<hr>" if name in BLOCK_TAGS else " "
 
 
-def _paired(tags: list[regex.Match[str] | None]) -> set[int]:
+def _paired(tags: list[re.Match[str] | None]) -> set[int]:
     """Return the positions of the start tags that are closed, and of the end tags that close them."""
     paired = set()
     unclosed: dict[str, list[int]] = defaultdict(list)

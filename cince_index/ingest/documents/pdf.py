@@ -61,7 +61,7 @@ def _with_marker_joined(line: Line) -> Line:
     """The gap after the number or bullet of a list's item doesn't make it a row of a table."""
     if len(line) != 2 or not _LIST_MARKER.fullmatch(line[0].text):
         return line
-    return [replace(line[1], text=f"{line[0].text} {line[1].text}")]
+    return [replace(line[1], text=f"{line[0].text} {line[1].text}", gaps=())]
 
 
 def _in_reading_order(lines: list[Line]) -> Iterator[Line]:
@@ -106,7 +106,12 @@ def _in_columns(row: Line, borders: list[float]) -> Line:
         if column < len(cells):  # The row doesn't fit these columns.
             return row
         cells += [replace(span, text="")] * (column - len(cells))
-        cells.append(span)
+        start = 0
+        for position, left in span.gaps:  # Full cells may stand so close that they made one span.
+            if bisect(borders, left) == len(cells) + 1:
+                cells.append(replace(span, text=span.text[start:position].rstrip()))
+                start = position
+        cells.append(replace(span, text=span.text[start:]))
     return cells
 
 

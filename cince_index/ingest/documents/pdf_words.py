@@ -20,6 +20,7 @@ _DIGIT = re.compile(r"\d")
 # These are in font sizes.
 _NARROWEST_SPACE = 0.12
 _WIDEST_SPACE = 1.5
+_NARROWEST_GUTTER = 0.8  # between the columns of a table
 _LEAST_RAISE = 0.2  # of a superscript
 _LINE_STEP = 0.6  # A baseline that moves further is that of another line.
 
@@ -34,6 +35,7 @@ class Span:
     baseline: float
     size: float
     is_turned: bool = False  # If so, it is measured as if the page were turned to make it level.
+    gaps: tuple[tuple[int, float], ...] = ()  # After each wide space: the position in `text`, and the left.
 
 
 Line = list[Span]  # Wide gaps part its spans.
@@ -54,8 +56,10 @@ def page_lines(text_page: Any) -> list[Line]:
         gap = max(word.left - last.right, last.left - word.right)
         if gap > _WIDEST_SPACE * last.size:
             lines[-1].append(word)
-        else:
-            _extend(last, word, is_touching=gap < _NARROWEST_SPACE * last.size)
+            continue
+        if gap > _NARROWEST_GUTTER * last.size:
+            last.gaps += ((len(last.text) + 1, word.left),)
+        _extend(last, word, is_touching=gap < _NARROWEST_SPACE * last.size)
     return lines
 
 
