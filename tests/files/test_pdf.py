@@ -97,12 +97,19 @@ COLUMNS = (
             ],
             "| 2023 | 2024\nBean | 4 | 5\nRose |  | 6",
         ),
+        (
+            [
+                at(50, 600, "Plant") + at(200, 600, "Height in cm") + at(266, 600, "Width"),
+                at(50, 588, "Bean") + at(200, 588, "40") + at(266, 588, "15"),
+            ],
+            "Plant | Height in cm | Width\nBean | 40 | 15",
+        ),
         ([at(50, 500, "Last."), at(50, 600, "First.")], "First.\n\nLast."),
     ],
     ids=[
         *("columns", "columns by row", "table", "hyphens", "unknown words", "hyphen elsewhere"),
         *("footnote", "ordinal", "exponent", "footnote's text", "unknown glyphs", "ligatures"),
-        *("list", "empty cells", "drawn from the foot"),
+        *("list", "empty cells", "full cells", "drawn from the foot"),
     ],
 )
 def test_a_pdf_is_read_as_a_person_reads_it(read_texts, tmp_path, drawing, text):
@@ -131,6 +138,14 @@ def test_a_journal_s_page_numbers_are_left_out(read_texts, tmp_path):
     pages = [at(50, 770, f"{n} Beans Today") + at(50, 500, "Text.") + at(300, 30, n) for n in (345, 346, 347)]
     write_pdf(tmp_path / "a.pdf", pages)
     assert read_texts("a.pdf") == ["345 Beans Today\n\nText.", "Text.", "Text."]
+
+
+def test_each_chapter_s_header_is_kept_once(read_texts, tmp_path):
+    headers = [f"{name} | {number}" for number, name in enumerate(["Soil"] * 2 + ["Seeds"] * 4, 1)]
+    pages = [at(50, 770, header) + at(50, 500, "Text.") for header in headers]
+    write_pdf(tmp_path / "a.pdf", [at(50, 500, "Cover."), *pages])
+    texts = ["Cover.", "Soil | 1\n\nText.", "Text.", "Seeds | 3\n\nText.", "Text.", "Text.", "Text."]
+    assert read_texts("a.pdf") == texts
 
 
 def test_a_line_from_right_to_left_is_no_row(read_texts, tmp_path):
