@@ -12,7 +12,7 @@ from typing import Any
 import xxhash
 
 from cince_index.ingest import places
-from cince_index.ingest.entry import TextColumns
+from cince_index.ingest.entry import UsedColumns
 from cince_index.ingest.options import ReadingOptions
 from cince_index.ingest.readers import MAX_FILE_BYTES
 from cince_index.store.tables import Tables
@@ -29,18 +29,21 @@ class IndexedFile:
     path: str
     name: str = ""
     source: str = ""
+    mount: str = ""
     root: str = ""
     root_as_named: str = ""
     index_folder: str = ""
     options: ReadingOptions = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
-    text_columns: TextColumns = field(default_factory=dict)
+    used_columns: UsedColumns = field(default_factory=dict)
+    moving_tags: dict[str, dict[str, Any]] = field(default_factory=dict)
     records: int = 0
     has_taken_ids: bool = False
     status: list[int] = field(default_factory=list)
     digest: str = ""
     readers_version: int = 0
     format_1_source: str = ""
+    format_1_doubtful_ids: list[str] = field(default_factory=list)
     is_current: bool = False
 
     def follow(self, old_folder: str, new_folder: str) -> None:
@@ -48,6 +51,8 @@ class IndexedFile:
         self.path = places.moved(self.path, old_folder, new_folder)
         if self.root:
             self.source = places.moved(self.source, old_folder, new_folder)
+            if places.is_within(self.mount, old_folder):
+                self.mount = places.moved(self.mount, old_folder, new_folder)
             self.root = places.moved(self.root, old_folder, new_folder)
             self.root_as_named = self.root
 
@@ -69,8 +74,8 @@ class Catalogue:
         self._last_number += 1
         return IndexedFile(self._last_number, path)
 
-    def unsaved(self) -> list[IndexedFile]:
-        return [file for number, file in self.files.items() if vars(file) != self._saved.get(number)]
+    def unsaved(self, files: Iterable[IndexedFile]) -> list[IndexedFile]:
+        return [file for file in files if vars(file) != self._saved.get(file.number)]
 
     def save(self, tables: Tables, files: Iterable[IndexedFile]) -> None:
         for file in files:

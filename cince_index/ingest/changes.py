@@ -8,17 +8,17 @@ from cince_index.encoders.encoded import Encoded
 from cince_index.ingest.catalogue import Catalogue, IndexedFile, content_digest, file_status, settled_status
 from cince_index.ingest.ids import Ids
 from cince_index.ingest.options import SyncOptions
-from cince_index.ingest.ownership import Ownership
+from cince_index.ingest.ownership import Owned, Ownership
 from cince_index.ingest.plan import Plan
 from cince_index.ingest.readers import READERS_VERSION
 from cince_index.ingest.reading import CheckedContents, read_checked
-from cince_index.ingest.records import Draft, FileEntry
+from cince_index.ingest.records import Draft, FileEntry, drafts_of, overruled
 from cince_index.ingest.report import Reporter, shown
-from cince_index.ingest.tags import FileTags
+from cince_index.ingest.tags import Tags, moving_tags
 from cince_index.store.origins import Origin
 from cince_index.store.records import Record
+from cince_index.store.store import Store
 from cince_index.store.tables import Tables, in_batches
-from cince_index.texts import text_digest
 
 
 class Changes:
@@ -37,48 +37,49 @@ class Changes:
         self._ownership = Ownership(catalogue)
         self._ids = Ids(self._ownership, plan.to_read, plan.to_prune)
         self._keys_of_read_files: dict[IndexedFile, set[str]] = {}
-        self._tags: dict[IndexedFile, FileTags] = {}
         self._waiting: list[FileEntry] = []
 
-    def drafts(self) -> Iterator[Draft]:
-        """Read the files that are new or have changed."""
+    def drafts(self, store: Store | None) -> Iterator[Draft]:
+        """Read the files that are new or have changed. A new index has no store yet."""
         for file in self._plan.to_read:
             checked = self._read(file)
             if checked is None:
-                self._ids.undecided.discard(file)
+                self._ids.keep_those_of(file)
                 continue
-            for number, entry in enumerate(checked.contents.entries, 1):
-                yield from FileEntry(file, number, entry).drafts()
+            drafts = partial(drafts_of, file, checked.contents.entries)
+            if store and file in self._known and not file.moving_tags:  # An interrupted run has saved them.
+                with store.tables() as tables:
+                    stored = partial(self._ownership.records, tables, file)
+                    file.moving_tags = moving_tags(stored, drafts, checked.keys)
+            yield from drafts()
 
     def waiting_drafts(self) -> Iterator[Draft]:
         """Yield again those whose ids another file held, which has been read by now."""
-        self._ids.giving_up.update(self._keys_of_read_files)
-        self._ids.undecided.clear()
+        for file in self._keys_of_read_files:
+            self._ids.free_those_of(file)
         for entry in self._waiting:
             yield from entry.drafts()
 
     def upsert(self, tables: Tables, drafts: Sequence[Draft], encoded: Encoded) -> None:
         changed = self.compare(tables, drafts)
-        self._catalogue.save(tables, {draft.of.file for draft in drafts})
+        self._catalogue.save(tables, self._catalogue.unsaved({draft.of.file for draft in drafts}))
         if changed:
             tables.upsert([record for record, _ in changed.values()], encoded.take(list(changed)))
             tables.origins.save(changed.values())
 
     def compare(self, tables: Tables, drafts: Sequence[Draft]) -> dict[int, tuple[Record, Origin]]:
         """Return, by the position of its draft, each record that is new or differs from the stored one."""
-        texts = {text_digest(draft.text) for draft in drafts}
         changed = {}
         for position, draft in enumerate(drafts):
             entry = draft.of
-            if entry.file not in self._tags:
-                self._begin(tables, entry.file)
+            self._ids.free_those_of(entry.file)
             if draft.piece == 0:
                 entry.stored_as = self._ids.claim(tables, entry)
                 if entry.stored_as is None:
                     self._waiting.append(entry)
             if entry.stored_as is None:
                 continue
-            if change := self._change(tables, entry.stored_as[draft.piece], entry.file, texts):
+            if change := self._change(tables, entry.stored_as[draft.piece], draft):
                 changed[position] = change
                 self._reporter.report.written += 1
             else:
@@ -105,6 +106,8 @@ class Changes:
         for file in self._keys_of_read_files:
             file.has_taken_ids = file in self._ids.taken
             file.format_1_source = ""
+            file.format_1_doubtful_ids = []
+            file.moving_tags = {}
             file.is_current = True
         self._catalogue.save(tables, self._keys_of_read_files)
         return removed
@@ -122,47 +125,56 @@ class Changes:
         status = file_status(file.path)
         settled = settled_status(file.path)
         digest = content_digest(file.path)
-        earlier_text_columns = file.text_columns
-        if "text" in self._options.reading:  # The user has chosen anew, so only the sheets must stay.
-            earlier_text_columns = {sheet: [] for sheet in earlier_text_columns}
-        checked = read_checked(file.path, options, earlier_text_columns, self._reporter)
+        earlier_columns = {
+            sheet: {role: names for role, names in roles.items() if role not in self._options.reading}
+            for sheet, roles in file.used_columns.items()
+        }  # What the user chooses anew need not stay.
+        checked = read_checked(file.path, options, earlier_columns, self._reporter)
         if checked is None:
             return None
         stayed_the_same = file_status(file.path) == status
+        if (digest, options) != (file.digest, file.options):
+            file.moving_tags = {}
         file.status = settled if stayed_the_same else []
         file.digest = digest if stayed_the_same else ""
         file.readers_version = READERS_VERSION
         file.options = options
         if self._options.metadata is not None:
             file.metadata = self._options.metadata
-        file.text_columns = checked.contents.text_columns
+        file.used_columns = checked.contents.used_columns
         file.records = checked.records
         file.is_current = False
         self._catalogue.files[file.number] = file
         self._keys_of_read_files[file] = checked.keys
         return checked
 
-    def _begin(self, tables: Tables, file: IndexedFile) -> None:
-        """Get ready for a file's first draft."""
-        self._ids.giving_up.add(file)
-        stored = partial(self._ownership.records, tables, file)
-        self._tags[file] = FileTags(stored, self._keys_of_read_files[file])
-
-    def _change(
-        self, tables: Tables, record: Record, file: IndexedFile, nearby_texts: set[int]
-    ) -> tuple[Record, Origin] | None:
+    def _change(self, tables: Tables, record: Record, draft: Draft) -> tuple[Record, Origin] | None:
         """Return the record with its tags, and its origin; or None if both are stored already."""
+        file = draft.of.file
         stored = tables.record(record.id)
         replaced = self._ownership.of(tables, stored) if stored else None
-        tags = self._tags[file].of(record, replaced, nearby_texts)
-        tags = {key: value for key, value in tags.items() if key not in file.metadata}
-        own_keys = sorted(record.metadata.keys() - tags.keys())
+        tags = {key: value for key, value in self._tags(draft, replaced).items() if key not in file.metadata}
         if tags:
-            record = Record(record.id, record.text, record.metadata | tags)
+            record = Record(record.id, record.text, overruled(record.metadata, tags))
+        own_keys = sorted(record.metadata.keys() - tags.keys())
         is_stored = replaced and replaced.file is file and replaced.keys == own_keys
         if replaced and is_stored and _spelling(replaced.record) == _spelling(record):
             return None
         return record, Origin(file.number, own_keys)
+
+    def _tags(self, draft: Draft, replaced: Owned | None) -> Tags:
+        file = draft.of.file
+        moving = file.moving_tags.get(draft.place)
+        if replaced and replaced.file is file and moving is None:
+            return replaced.tags(self._keys_of_read_files[file])
+        if (
+            replaced
+            and replaced.file is not file
+            and replaced.record.text == draft.text
+            and draft.of.entry.id
+        ):
+            return moving or replaced.tags(self._keys_of_read_files[file])  # The row has moved here.
+        return moving or {}
 
 
 def _spelling(record: Record) -> tuple[str, str]:

@@ -13,7 +13,8 @@ LARGEST_PASSAGE_SIZE = 100_000
 # Indexing a file writes these keys itself.
 RESERVED_KEYS = ("source", "page", "line", "sheet", "row", "passage", "document", "read_with")
 
-TextColumns = dict[str, list[str]]  # By the name of the sheet, which is empty for any other table.
+# For each sheet, the columns of its "text" and its "id". Any other table has the empty name.
+UsedColumns = dict[str, dict[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,12 @@ class Contents:
 
     Attributes:
         entries: They can be iterated more than once.
-        text_columns: For each table that gave entries, the columns of its text. Without any, all count.
+        used_columns: Those of each table that gave entries.
         columns: The names of all its tables' columns.
     """
 
     entries: Iterable[Entry]
-    text_columns: TextColumns = field(default_factory=dict)
+    used_columns: UsedColumns = field(default_factory=dict)
     columns: set[str] = field(default_factory=set)
 
 
@@ -57,8 +58,8 @@ class Reading:
         id: The column of a table that holds the ids. By default it is one with a name such as `id`.
         lines: Whether each line of a text file is an entry, in place of each passage.
         encoding: The encoding of a file that isn't evidently Unicode. By default it is guessed.
-        passage_size: The most characters in a passage, with its title and headings.
-        earlier_text_columns: Those of the file's last reading. A table that has lost them is refused.
+        passage_size: The most characters in a passage, with its title and headings, if the user says.
+        earlier_columns: Those of the file's last reading. A table that has lost them is refused.
         note: Called with each message about what the reader chose or left out.
     """
 
@@ -66,6 +67,6 @@ class Reading:
     id: str | None = None
     lines: bool = False
     encoding: str | None = None
-    passage_size: int = DEFAULT_PASSAGE_SIZE
-    earlier_text_columns: TextColumns = field(default_factory=dict)
+    passage_size: int | None = None
+    earlier_columns: UsedColumns = field(default_factory=dict)
     note: Note = ignore_note

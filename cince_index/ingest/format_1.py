@@ -4,13 +4,14 @@ There, a record's `source` is its file's absolute path. Other programs write suc
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from cince_index.ingest.catalogue import Catalogue
-from cince_index.ingest.readers import EXCEL_SUFFIXES, suffix_of
+from cince_index.ingest.readers import EXCEL_SUFFIXES, is_table, suffix_of
 from cince_index.ingest.tables.reader import DELIMITED_SUFFIXES, JSON_SUFFIXES
 from cince_index.store.filters.parsing import parse_filter
 from cince_index.store.records import Record
@@ -36,6 +37,12 @@ def source_of(record: Record) -> str:
     return source if any(key in record.metadata for key in place_keys) else ""
 
 
+def own_keys(record: Record) -> set[str]:
+    """Return the keys that `cince index` may have set, beside those that the file gives now."""
+    keys = {"source", "read_with", "passage", "line"}
+    return keys | {"document", "row"} if is_table(record.metadata["source"]) else keys
+
+
 def records_from(tables: Tables, source: str) -> Iterator[tuple[int, Record]]:
     """Yield a file's records, each after its row."""
     condition = parse_filter({"source": source})
@@ -55,6 +62,7 @@ def has_unlisted_files(tables: Tables) -> bool:
 def list_files(tables: Tables, catalogue: Catalogue) -> None:
     """Add each file that has such records to the catalogue."""
     files = {}
+    ids_by_place = defaultdict(list)
     for rows in in_batches(tables.rows_between(0, tables.last_write().next_row)):
         for record in tables.records(rows):
             source = source_of(record)
@@ -65,6 +73,12 @@ def list_files(tables: Tables, catalogue: Catalogue) -> None:
             file = files[source]
             file.format_1_source = source
             file.options = record.metadata.get("read_with", {})
-            file.text_columns.setdefault(record.metadata.get("sheet", ""), [])
+            file.used_columns.setdefault(record.metadata.get("sheet", ""), {})
             file.records += 1
+            if not record.id.startswith(source):
+                place = [record.metadata.get(key) for key in ("sheet", "row", "line", "passage")]
+                ids_by_place[source, repr(place)].append(record.id)
+    for (source, _), ids in ids_by_place.items():
+        if len(ids) > 1:  # Someone has added a record with a row's metadata, and we can't tell which it is.
+            files[source].format_1_doubtful_ids += ids
     catalogue.files.update({file.number: file for file in files.values()})

@@ -9,13 +9,13 @@ from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.ingest.options import SyncOptions
-from cince_index.ingest.report import Reporter
+from cince_index.ingest.report import Reporter, SyncReport
 from cince_index.ingest.sources import Paths
 from cince_index.ingest.sync import first_sync, sync
 from cince_index.model.model import CinceModel
 from cince_index.store.build import begin_build
 from cince_index.store.export import record_encoder_folders
-from cince_index.store.store import Store, exists
+from cince_index.store.store import AlreadyThere, Store, exists
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,11 @@ def from_files(
     if folder is not None and Path(folder).is_file():
         raise InputError(f"{folder} is a file, so it can't be the index's folder.")
     if folder is None or not exists(folder):
-        return first_sync(partial(_new_store, folder, choice, options), folder, paths, options, reporter)
+        try:
+            return first_sync(partial(_new_store, folder, choice, options), folder, paths, options, reporter)
+        except AlreadyThere:  # Another process was quicker.
+            reporter.report = SyncReport()
+    assert folder is not None
     store = Store.open(folder, choice.encoders, choice.device)  # This refuses other encoders.
     with store.closing_on_error():
         own = store.last_seen_model

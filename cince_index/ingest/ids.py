@@ -35,8 +35,6 @@ class Ids:
 
     Attributes:
         claimed: The ids that the files have given in this run.
-        undecided: The files that have yet to show which of their ids they still give.
-        giving_up: The files whose ids are free, unless they are claimed.
         taken: For each file, how many of its entries couldn't have their ids.
         first_taken: For each file, one such id.
     """
@@ -44,10 +42,17 @@ class Ids:
     def __init__(self, ownership: Ownership, to_read: list[IndexedFile], to_prune: list[IndexedFile]) -> None:
         self._ownership = ownership
         self.claimed = IdSet()
-        self.undecided = set(to_read)
-        self.giving_up = set(to_prune)
+        self._undecided = set(to_read)  # These have yet to show which of their ids they still give.
+        self._giving_up = set(to_prune)
         self.taken: Counter[IndexedFile] = Counter()
         self.first_taken: dict[IndexedFile, str] = {}
+
+    def free_those_of(self, file: IndexedFile) -> None:
+        """Let any entry have a file's ids, unless they are claimed."""
+        self._giving_up.add(file)
+
+    def keep_those_of(self, file: IndexedFile) -> None:
+        self._undecided.discard(file)
 
     def claim(self, tables: Tables, entry: FileEntry) -> list[Record] | None:
         """Return the entry's records under free ids, or None if it must wait for an undecided file."""
@@ -79,9 +84,9 @@ class Ids:
         owned = self._ownership.of(tables, stored)
         if owned is None:
             return False
-        if owned.file in self.giving_up:
+        if owned.file in self._giving_up:
             return True
-        if owned.file in self.undecided:
+        if owned.file in self._undecided:
             return None
         is_same_row = stored.text == record.text and owned.file.metadata == file.metadata
         return is_same_row and not os.path.lexists(owned.file.path)  # Then it has moved here.

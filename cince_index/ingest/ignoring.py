@@ -1,5 +1,7 @@
 """Decides which files and folders `.gitignore` files and the user's patterns leave out."""
 
+import re
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +9,8 @@ from pathspec import GitIgnoreSpec
 
 from cince_index.errors import InputError
 from cince_index.ingest.places import relative
+
+_ANY_NAME = "\0"  # Only a wildcard matches it.
 
 
 class Patterns(NamedTuple):
@@ -31,13 +35,13 @@ def is_ignored(path: str, all_patterns: list[Patterns], *, is_folder: bool) -> b
 
 
 def user_patterns(lines: list[str], folder: str) -> Patterns:
-    try:
-        return Patterns(folder, GitIgnoreSpec.from_lines(lines))
-    except ValueError as error:
-        raise InputError(f"Bad pattern to exclude ({error}). Write it as in a .gitignore file.") from error
+    for line in filterfalse(_is_valid, lines):
+        raise InputError(f"The pattern {line!r} is malformed. Write it as in a .gitignore file.")
+    return Patterns(folder, GitIgnoreSpec.from_lines(lines))
 
 
 def gitignore_patterns(folder: str) -> Patterns:
+    """Git passes over a malformed pattern."""
     lines = Path(folder, ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
     return Patterns(folder, GitIgnoreSpec.from_lines(filter(_is_valid, lines)))
 
@@ -45,19 +49,23 @@ def gitignore_patterns(folder: str) -> Patterns:
 def inherited_patterns(source: str) -> list[Patterns]:
     """Return those of the folders above a source, up to the top of its Git repository, nearest first.
 
-    Patterns that would leave out the source itself don't count, since the user has named it.
+    A pattern that would leave out the whole source doesn't count, since the user has named it.
     """
     folders = [Path(source), *Path(source).parents]
     top = next((depth for depth, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    with_patterns = [str(folder) for folder in folders[1 : top + 1] if (folder / ".gitignore").is_file()]
-    inherited = map(gitignore_patterns, with_patterns)
-    return [patterns for patterns in inherited if not patterns.verdict(source, is_folder=True)]
+    inherited = []
+    for folder in folders[1 : top + 1]:
+        if (folder / ".gitignore").is_file():
+            any_file = f"{relative(source, str(folder))}/{_ANY_NAME}"
+            patterns = gitignore_patterns(str(folder)).spec.patterns
+            kept = [pattern for pattern in patterns if not (pattern.include and pattern.match_file(any_file))]
+            inherited.append(Patterns(str(folder), GitIgnoreSpec(kept)))
+    return inherited
 
 
 def _is_valid(line: str) -> bool:
-    """Git passes over a malformed pattern."""
     try:
         GitIgnoreSpec.from_lines([line])
-    except ValueError:
+    except (ValueError, re.error):
         return False
     return True

@@ -35,8 +35,8 @@ def inherit_options(
 
 def is_like(path: str, file: IndexedFile, ownership: Ownership, tables: Tables) -> bool:
     """Say whether a file has mostly the words of an indexed one, however it is cut into passages."""
-    words = _word_pairs(_texts(path, file.options))
-    stored_words = _word_pairs(_stored_texts(file, ownership, tables))
+    words = word_pairs(_texts(path, file.options))
+    stored_words = word_pairs(_stored_texts(file, ownership, tables))
     return _mostly_same(words, stored_words)
 
 
@@ -53,7 +53,7 @@ def _stored_texts(file: IndexedFile, ownership: Ownership, tables: Tables) -> se
     return {record.text for record in tables.records(first_rows)}
 
 
-def _word_pairs(texts: set[str]) -> set[str]:
+def word_pairs(texts: Iterable[str]) -> set[str]:
     return {" ".join(pair) for text in texts for pair in pairwise(["", *re.findall(r"\w+", text)])}
 
 

@@ -1,32 +1,141 @@
 """Finds out where indexed files are now, after their project, their source or they themselves have moved."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from cince_index.ingest import places
 from cince_index.ingest.catalogue import IndexedFile, content_digest
 from cince_index.ingest.options import SyncOptions
+from cince_index.ingest.report import Reporter, shown
 from cince_index.ingest.sources import Sources
 
+Group = list[IndexedFile]  # The files of one root.
 
-def follow_moves(files: list[IndexedFile], sources: Sources, index_folder: str, options: SyncOptions) -> None:
-    """Bring the files' paths up to date. Those that haven't evidently moved keep theirs."""
-    above_sources = places.with_ancestors(sources.named)
-    for group in _by_root(files):
-        _follow_index_or_link(group, sources, above_sources, index_folder)
-    movable = [file for file in files if options.metadata in (None, file.metadata)]  # Not another tenant's.
-    lost_groups = [group for group in _by_root(movable) if not os.path.lexists(group[0].root)]
-    for source in sources.without_any_of(file.path for file in files) if lost_groups else []:
-        if source in sources.folders:
-            _follow_folder(source, lost_groups, sources)
-    absent = [file for file in movable if file.digest and file.path not in sources.files]
-    known = {file.path for file in files}
-    _follow_renames(absent, [path for path in sources.files if path not in known], sources)
+_MOST_PLACES_TO_TRY = 3
 
 
-def _by_root(files: Iterable[IndexedFile]) -> list[list[IndexedFile]]:
+class Moves:
+    """Brings the files' paths up to date. Those that haven't evidently moved keep theirs."""
+
+    def __init__(
+        self, files: list[IndexedFile], sources: Sources, options: SyncOptions, reporter: Reporter
+    ) -> None:
+        self._files = files
+        self._sources = sources
+        self._metadata = options.metadata
+        self._reporter = reporter
+        self._above_sources = places.with_ancestors(sources.named)
+
+    def follow(self, index_folder: str) -> None:
+        groups = _by_root(self._files)
+        roots = {group[0].root for group in groups}
+        for group in groups:
+            self._follow_index_or_link(group, index_folder, roots)
+        if not self._new_paths():
+            return
+        lost = [group for group in groups if not os.path.lexists(group[0].root)]
+        namesakes = defaultdict(list)
+        for path in self._new_paths():
+            namesakes[os.path.basename(path)].append(path)
+        for group in lost:
+            if group[0].path != group[0].root and self._have_the_same_owner(group):
+                self._follow_folder(group, namesakes)
+        self._follow_renames()
+        self._note_lost([group[0].root for group in lost if not os.path.lexists(group[0].path)])
+
+    def _new_paths(self) -> list[str]:
+        known = {file.path for file in self._files}
+        return [path for path in self._sources.files if path not in known]
+
+    def _have_the_same_owner(self, files: Iterable[IndexedFile]) -> bool:
+        """Files for which other metadata is given now are someone else's, however alike they are."""
+        return self._metadata is None or any(file.metadata == self._metadata for file in files)
+
+    def _follow_index_or_link(self, group: Group, index_folder: str, roots: set[str]) -> None:
+        """A root is where it was as seen from the index, or else where it was. The sources say which."""
+        first = group[0]
+        spellings = [first.root_as_named]
+        if index_folder and first.index_folder not in ("", index_folder):
+            beside_the_index = _seen_from(first.root_as_named, first.index_folder, index_folder)
+            if places.real(beside_the_index) not in roots and self._went_with_the_index(group):
+                spellings.insert(0, beside_the_index)
+        named = [spelling for spelling in spellings if self._is_named(places.real(spelling))]
+        if not named:
+            return
+        spelling = max(named, key=os.path.lexists)
+        root = places.real(spelling)
+        for file in group:
+            if file.root != root:
+                file.follow(file.root, root)
+            file.root_as_named = spelling
+            file.index_folder = index_folder
+
+    def _went_with_the_index(self, group: Group) -> bool:
+        """A root that is still in its old place may have been copied, if the index was copied too."""
+        first = group[0]
+        if not os.path.lexists(first.root):
+            return True
+        has_no_owner = not any(file.metadata for file in group)
+        return os.path.lexists(first.index_folder) and (has_no_owner or self._have_the_same_owner(group))
+
+    def _is_named(self, root: str) -> bool:
+        return root in self._above_sources or self._sources.cover(root)
+
+    def _follow_folder(self, group: Group, new_paths_by_name: dict[str, list[str]]) -> None:
+        """A lost root is wherever at least half of its files are, unchanged."""
+        root = group[0].root
+        votes: Counter[str] = Counter()
+        for file in group:
+            ending = file.path.removeprefix(root)
+            namesakes = new_paths_by_name.get(os.path.basename(file.path), [])
+            votes.update(path.removesuffix(ending) for path in namesakes if path.endswith(ending))
+        for place, _ in votes.most_common(_MOST_PLACES_TO_TRY):
+            paths = {file: places.moved(file.path, root, place) for file in group}
+            unchanged = [file for file in group if file.digest and file.digest == content_digest(paths[file])]
+            is_free = {file.path for file in self._files}.isdisjoint(paths.values())
+            if is_free and len(unchanged) >= len(group) / 2:
+                for file in group:
+                    file.follow(root, place)
+                self._reporter.note(f"{shown(place)} is taken for what was {shown(root)}.")
+                return
+
+    def _follow_renames(self) -> None:
+        """A new file is a lost one under another name, if it has the same bytes."""
+        lost = defaultdict(list)
+        for file in self._files:
+            if file.digest and file.path not in self._sources.files and self._may_have_been_renamed(file):
+                lost[file.digest].append(file)
+        metadata_by_folder = {os.path.dirname(file.path): file.metadata for file in self._files}
+        for path in self._new_paths() if lost else []:
+            equals = lost.get(content_digest(path), [])
+            for file in equals:
+                has_left_its_root = file.path != file.root and not places.is_within(path, file.root)
+                is_among_others = (
+                    metadata_by_folder.get(os.path.dirname(path), file.metadata) != file.metadata
+                )
+                if not (has_left_its_root or is_among_others):
+                    equals.remove(file)
+                    file.path = path
+                    file.name = ""
+                    break
+
+    def _may_have_been_renamed(self, file: IndexedFile) -> bool:
+        is_named = file.path == file.root or self._sources.cover(file.path)
+        return is_named and not os.path.lexists(file.path) and self._have_the_same_owner([file])
+
+    def _note_lost(self, roots: list[str]) -> None:
+        """New files may be theirs after all, and would then be there twice."""
+        unnamed = [root for root in roots if not self._sources.cover(root) and not os.path.lexists(root)]
+        if unnamed:
+            self._reporter.note(
+                f"{len(unnamed):,} indexed source(s) no longer exist, such as {shown(unnamed[0])}. "
+                "To remove the records of one, name it with --prune --allow-empty."
+            )
+
+
+def _by_root(files: list[IndexedFile]) -> list[Group]:
     groups = defaultdict(list)
     for file in files:
         if file.root:
@@ -34,56 +143,8 @@ def _by_root(files: Iterable[IndexedFile]) -> list[list[IndexedFile]]:
     return list(groups.values())
 
 
-def _follow_index_or_link(
-    group: list[IndexedFile], sources: Sources, above_sources: set[str], index_folder: str
-) -> None:
-    """A root is where it was as seen from the index, or else where it was. The sources say which."""
-    first = group[0]
-    spellings = [first.root_as_named]
-    if index_folder and first.index_folder not in ("", index_folder):
-        spellings.insert(0, _seen_from(first.root_as_named, first.index_folder, index_folder))
-    roots = {spelling: places.real(spelling) for spelling in spellings}
-    named = [spelling for spelling, root in roots.items() if root in above_sources or sources.cover(root)]
-    if not named:
-        return
-    spelling = max(named, key=os.path.lexists)
-    root = roots[spelling]
-    for file in group:
-        if file.root != root:
-            file.follow(file.root, root)
-        file.root_as_named = spelling
-        file.index_folder = index_folder
-
-
 def _seen_from(path: str, old_folder: str, new_folder: str) -> str:
     """Return the path that is to the new folder what `path` is to the old one."""
     if Path(path).drive != Path(old_folder).drive:
         return path
     return os.path.normpath(Path(new_folder, os.path.relpath(path, old_folder)))
-
-
-def _follow_folder(source: str, lost_groups: list[list[IndexedFile]], sources: Sources) -> None:
-    """A new folder is a lost root under another name, if it has most of that one's files unchanged."""
-    for group in lost_groups:
-        paths = {file: places.moved(file.path, file.root, source) for file in group}
-        present = [file for file in group if paths[file] in sources.files]
-        unchanged = [file for file in present if file.digest and file.digest == content_digest(paths[file])]
-        if len(unchanged) > len(group) / 2:
-            for file in group:
-                file.follow(file.root, source)
-            lost_groups.remove(group)
-            return
-
-
-def _follow_renames(absent: list[IndexedFile], new_paths: list[str], sources: Sources) -> None:
-    """A new file is a lost one under another name, if it has the same bytes."""
-    lost = defaultdict(list)
-    for file in absent if new_paths else []:
-        was_a_source = file.path == file.root
-        if (was_a_source or sources.cover(file.path)) and not os.path.lexists(file.path):
-            lost[file.digest].append(file)
-    for path in new_paths if lost else []:
-        if equals := lost.get(content_digest(path)):
-            file = equals.pop(0)
-            file.path = path
-            file.name = ""

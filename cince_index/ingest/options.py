@@ -58,9 +58,10 @@ def _strings(strings: str | Iterable[str], name: str) -> list[str]:
 
 
 def _codec(encoding: str | None) -> str | None:
-    if not encoding:
+    if encoding is None or not checked_text(encoding, "`encoding`"):
         return encoding
     try:
+        "".encode(encoding)  # This also refuses codecs that aren't for text.
         return codecs.lookup(encoding).name
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or shift_jis.") from error

@@ -6,7 +6,6 @@ from typing import Any
 
 from cince_index.ingest import format_1
 from cince_index.ingest.catalogue import Catalogue, IndexedFile
-from cince_index.ingest.entry import RESERVED_KEYS
 from cince_index.store.records import Record
 from cince_index.store.tables import Tables, in_batches
 
@@ -21,7 +20,7 @@ class Owned:
 
     def tags(self, file_keys: set[str]) -> dict[str, Any]:
         """Return the metadata that someone else has added. `file_keys` are those that the file gives now."""
-        own_keys = {*RESERVED_KEYS, *file_keys} if self.keys is None else self.keys
+        own_keys = format_1.own_keys(self.record) | file_keys if self.keys is None else self.keys
         return {key: value for key, value in self.record.metadata.items() if key not in own_keys}
 
 
@@ -47,7 +46,8 @@ class Ownership:
             yield from tables.origins.rows_from(file.number)
         if file.format_1_source:
             for row, record in format_1.records_from(tables, file.format_1_source):
-                yield record.id, row
+                if record.id not in file.format_1_doubtful_ids:
+                    yield record.id, row
 
     def records(self, tables: Tables, file: IndexedFile) -> Iterator[Owned]:
         for rows in in_batches([row for _, row in self.rows(tables, file)]):

@@ -68,16 +68,16 @@ def document_entries(document: Document, passage_size: int = DEFAULT_PASSAGE_SIZ
     return entries
 
 
-def row_texts(text: str, passage_size: int = DEFAULT_PASSAGE_SIZE) -> list[str]:
+def row_texts(text: str, passage_size: int | None) -> list[str]:
     """Return a row's text whole, or as passages if it is too long.
 
     A row is the user's own unit, with its own id. So unless the user chose a size, it stays whole until it is
     as long as an article.
     """
-    longest = _LONGEST_WHOLE_ROW if passage_size == DEFAULT_PASSAGE_SIZE else passage_size
-    if len(text) <= longest:
+    if len(text) <= (passage_size or _LONGEST_WHOLE_ROW):
         return [text]
-    return [passage.body for passage in _packed(plain_blocks(text), passage_size, passage_size)]
+    size = passage_size or DEFAULT_PASSAGE_SIZE
+    return [passage.body for passage in _packed(plain_blocks(text), size, size)]
 
 
 def _title(document: Document) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cince_index.ingest import places
 from cince_index.ingest.catalogue import Catalogue, IndexedFile, content_digest, settled_status
-from cince_index.ingest.moves import follow_moves
+from cince_index.ingest.moves import Moves
 from cince_index.ingest.naming import name_files
 from cince_index.ingest.options import ReadingOptions, SyncOptions
 from cince_index.ingest.readers import READERS_VERSION, applicable, is_table
@@ -37,8 +37,9 @@ class Plan:
         self._sources = sources
         self._options = options
         self._reporter = reporter
+        self._above_sources = places.with_ancestors(sources.named)
         known = list(catalogue.files.values())
-        follow_moves(known, sources, index_folder, options)
+        Moves(known, sources, options, reporter).follow(index_folder)
 
         by_path = {file.path: file for file in known}
         found = [by_path.get(path) or catalogue.new_file(path) for path in sources.files]
@@ -48,7 +49,11 @@ class Plan:
         pruned = set(self.to_prune)
         name_files(found, [file for file in others if file not in pruned], sources)
         for file in found:
-            file.source = sources.files[file.path]
+            source = sources.files[file.path]
+            was_in_a_wider_source = file.source not in ("", source) and places.is_within(source, file.source)
+            if not was_in_a_wider_source:
+                file.source = source
+                file.mount = sources.mount_of(file.path)
             file.index_folder = index_folder
 
         self.to_read = self._outdated(found)
@@ -87,25 +92,27 @@ class Plan:
 
     def _prunable(self, absent: list[IndexedFile]) -> list[IndexedFile]:
         """Of the files that the sources no longer have, return those to prune, and report the others."""
-        if self._options.allow_empty:
-            return absent
-        occupied = places.with_ancestors(self._sources.files) if absent else set()
-        missing = []
-        guarded = set()
-        for file in absent:
-            named_sources = [folder for folder in places.lineage(file.path) if folder in self._sources.named]
-            has_empty_source = file.source not in occupied and os.path.lexists(file.source)
-            if named_sources[0] not in occupied and self._options.prune:
-                guarded.add(named_sources[0])
-            elif has_empty_source and file.source not in named_sources and os.path.lexists(file.path):
-                continue  # It was named itself, and would not be read as part of these sources.
-            elif has_empty_source and self._options.prune:
-                guarded.add(file.source)
-            else:
-                missing.append(file)
-        for source in sorted(guarded):
-            self._reporter.fail(source, _EMPTY_SOURCE)
-        if self._options.prune:
+        missing = [file for file in absent if not self._is_a_source_of_its_own(file)]
+        if not self._options.prune:
+            self._reporter.report.missing = sorted(Path(file.path) for file in missing)
+            return []
+        if self._options.allow_empty or not missing:
             return missing
-        self._reporter.report.missing = sorted(Path(file.path) for file in missing)
-        return []
+        occupied = places.with_ancestors(self._sources.files)
+        drives = {file: self._drive_of(file) for file in missing}
+        empty_drives = {file: drive for file, drive in drives.items() if drive and drive not in occupied}
+        for drive in sorted(set(empty_drives.values())):
+            self._reporter.fail(drive, _EMPTY_SOURCE)
+        return [file for file in missing if file not in empty_drives]
+
+    def _is_a_source_of_its_own(self, file: IndexedFile) -> bool:
+        """A hidden or ignored file that the user has named isn't lost when a folder around it is synced."""
+        is_in_these_sources = not file.source or file.source in self._above_sources
+        return not is_in_these_sources and os.path.lexists(file.path) and not self._sources.exclude(file.path)
+
+    def _drive_of(self, file: IndexedFile) -> str:
+        """Return the innermost folder around a file that could be a drive: a source, or a mount point."""
+        folders = places.lineage(file.path)
+        return next(
+            (folder for folder in folders if folder in self._sources.folders or folder == file.mount), ""
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cince_index.errors import InputError
-from cince_index.ingest.entry import Contents, Reading, TextColumns
+from cince_index.ingest.entry import Contents, Reading, UsedColumns
 from cince_index.ingest.options import ReadingOptions
 from cince_index.ingest.readers import applicable, read
 from cince_index.ingest.report import Reporter, shown
@@ -24,11 +24,11 @@ class CheckedContents(NamedTuple):
 
 
 def read_checked(
-    path: str, options: ReadingOptions, earlier_text_columns: TextColumns, reporter: Reporter
+    path: str, options: ReadingOptions, earlier_columns: UsedColumns, reporter: Reporter
 ) -> CheckedContents | None:
     """Return None if the file can't be read."""
     notes: list[str] = []
-    reading = Reading(**options, earlier_text_columns=earlier_text_columns, note=notes.append)
+    reading = Reading(**options, earlier_columns=earlier_columns, note=notes.append)
     try:
         checked = _checked(read(Path(path), reading))
     except InputError as error:

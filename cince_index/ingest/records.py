@@ -1,7 +1,8 @@
 """Makes records of what was read from a file, and tells from a record's metadata where it came from."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from cince_index.ingest.catalogue import IndexedFile
 from cince_index.ingest.entry import Entry
@@ -32,10 +33,7 @@ class FileEntry:
             metadata = {self.entry.id_column: self.entry.id} | metadata
         if self.file.options:
             metadata["read_with"] = self.file.options
-        for key, value in self.file.metadata.items():  # No file overrules what the user has given.
-            if key in metadata and metadata[key] != value:
-                metadata.setdefault(f"column_{key}", metadata[key])
-            metadata[key] = value
+        metadata = overruled(metadata, self.file.metadata)
         if len(self.entry.texts) == 1:
             return [Record(id, self.entry.texts[0], metadata)]
         records = []
@@ -55,6 +53,22 @@ class Draft(Record):
 
     of: FileEntry
     piece: int
+
+    @property
+    def place(self) -> str:
+        """Return its number in the file, as in "3", or "3#2" for a later passage of a long row."""
+        return f"{self.of.number}#{self.piece + 1}" if self.piece else str(self.of.number)
+
+
+def drafts_of(file: IndexedFile, entries: Iterable[Entry]) -> Iterator[Draft]:
+    for number, entry in enumerate(entries, 1):
+        yield from FileEntry(file, number, entry).drafts()
+
+
+def overruled(metadata: dict[str, Any], by_user: dict[str, Any]) -> dict[str, Any]:
+    """Add the user's keys. Where a file has another value, that stays under a prefixed key."""
+    clashing = [key for key, value in by_user.items() if metadata.get(key, value) != value]
+    return {f"column_{key}": metadata[key] for key in clashing} | metadata | by_user
 
 
 def document_of(record: Record) -> Hashable:

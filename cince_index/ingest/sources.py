@@ -31,7 +31,7 @@ class Sources:
     Attributes:
         named: Where each source really is, with how the user has named it. They differ for a link.
         folders: Those of the sources that are no files.
-        files: For each file's path, the source that it is in, or a drive that is mounted inside that.
+        files: For each file's path, the widest source through which it was found.
     """
 
     def __init__(
@@ -45,6 +45,8 @@ class Sources:
         self._output = "" if output is None else os.path.realpath(output)
         self._exclude = options.exclude
         self._reporter = reporter
+        self._mounts: set[str] = set()
+        self._excluded: set[str] = set()
         self._links: list[str] = []
         self._ignored: list[str] = []
         self._other_types: Counter[str] = Counter()
@@ -57,10 +59,13 @@ class Sources:
         """Say whether a path is in the sources, and not in a folder that couldn't be listed."""
         return places.is_within_any(path, self.named) and not places.is_within_any(path, self._unlisted)
 
-    def without_any_of(self, paths: Iterable[str]) -> list[str]:
-        """Return the sources that hold none of some paths."""
-        occupied = places.with_ancestors(paths)
-        return [source for source in self.named if source not in occupied]
+    def mount_of(self, path: str) -> str:
+        """Return the innermost mount point below the sources that holds a path, if there is one."""
+        return max((mount for mount in self._mounts if places.is_within(path, mount)), key=len, default="")
+
+    def exclude(self, path: str) -> bool:
+        """Say whether the user's patterns have left out a path, or a folder that holds it."""
+        return places.is_within_any(path, self._excluded)
 
     def no_text_error(self) -> InputError:
         if self._reporter.report.failed:
@@ -78,8 +83,9 @@ class Sources:
                 self._walk(source, source, user_patterns(self._exclude, source), inherited)
         elif user_patterns(self._exclude, os.path.dirname(source)).verdict(source, is_folder=False):
             self._ignored.append(source)
+            self._excluded.add(source)
         elif os.path.exists(source):
-            self.files.setdefault(source, source)
+            self._add(source, source)
 
     def _walk(self, folder: str, source: str, exclude: Patterns, gitignores: list[Patterns]) -> None:
         try:
@@ -99,6 +105,8 @@ class Sources:
             is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
             if is_ignored(entry.path, all_patterns, is_folder=is_folder):
                 self._ignored.append(entry.path)
+                if exclude.verdict(entry.path, is_folder=is_folder):
+                    self._excluded.add(entry.path)
             elif not is_folder:
                 self._add_file(entry, source)
             elif is_link:
@@ -106,16 +114,21 @@ class Sources:
             else:
                 subfolders.append(entry.path)
         for subfolder in subfolders:
-            self._walk(subfolder, subfolder if os.path.ismount(subfolder) else source, exclude, gitignores)
+            if os.path.ismount(subfolder):
+                self._mounts.add(subfolder)
+            self._walk(subfolder, source, exclude, gitignores)
 
     def _add_file(self, entry: os.DirEntry[str], source: str) -> None:
         suffix = suffix_of(entry.name)
         if suffix not in SUFFIXES:
             self._other_types[suffix or "without a suffix"] += 1
             return
-        self.files.setdefault(entry.path, source)
+        self._add(entry.path, source)
         if entry.is_symlink():
             self._links.append(entry.path)
+
+    def _add(self, path: str, source: str) -> None:
+        self.files[path] = min(source, self.files.get(path, source), key=len)
 
     def _pass_over_link(self, link: str) -> None:
         self._unlisted.add(link)

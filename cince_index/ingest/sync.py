@@ -32,10 +32,10 @@ def sync(store: Store, paths: Paths, options: SyncOptions, reporter: Reporter) -
         changes = Changes(catalogue, plan, options, reporter)
         report = reporter.report
         if options.dry_run:
-            _count(store, changes, changes.drafts(), report)
+            _count(store, changes, changes.drafts(store), report)
         else:
             _save_catalogue(store, catalogue)
-            _apply(store, changes, changes.drafts(), report)
+            _apply(store, changes, changes.drafts(store), report)
     if not (report.files or report.failed or report.missing or options.prune):
         raise sources.no_text_error()
 
@@ -53,7 +53,7 @@ def first_sync(
     changes = Changes(
         catalogue, Plan(catalogue, sources, _real(folder), options, reporter), options, reporter
     )
-    drafts = changes.drafts()
+    drafts = changes.drafts(None)
     first = next(drafts, None)
     if first is None:
         raise sources.no_text_error()
@@ -76,7 +76,7 @@ def _plan(store: Store, sources: Sources, options: SyncOptions, reporter: Report
         catalogue = Catalogue(tables)
         if format_1.has_unlisted_files(tables):
             format_1.list_files(tables, catalogue)
-        follow_format_1_moves(tables, catalogue, sources, index_folder)
+        follow_format_1_moves(tables, catalogue, sources, index_folder, options, reporter)
     plan = Plan(catalogue, sources, index_folder, options, reporter)
     if new_files := [file for file in plan.to_read if file.number not in catalogue.files]:
         with store.tables() as tables:
@@ -88,7 +88,7 @@ def _save_catalogue(store: Store, catalogue: Catalogue) -> None:
     """Note where the files are now, also those that will turn out to be unreadable."""
     with store.tables() as tables:
         has_unlisted_files = format_1.has_unlisted_files(tables)
-    unsaved = catalogue.unsaved()
+    unsaved = catalogue.unsaved(catalogue.files.values())
     if unsaved or has_unlisted_files:
         with store.writing() as tables:
             catalogue.save(tables, unsaved)

@@ -245,8 +245,12 @@ def paraphrase_threshold(tables: Tables) -> float:
     return float(tables.setting("threshold") or DEFAULT_THRESHOLD)
 
 
-def already_there(path: PathLike | None, cure: str = "open that one") -> StorageError:
-    return StorageError(f"{path} already holds an index. Choose another folder, or {cure}.")
+class AlreadyThere(StorageError):
+    """A new index's folder holds one already."""
+
+
+def already_there(path: PathLike | None, cure: str = "open that one") -> AlreadyThere:
+    return AlreadyThere(f"{path} already holds an index. Choose another folder, or {cure}.")
 
 
 def _stored_setting(path: PathLike, name: str) -> Any:

@@ -22,7 +22,7 @@ def names(sources="repo/docs", **options):
 
 
 def test_the_nearest_gitignore_decides():
-    write("repo/docs/.gitignore", "\ufeffnode_modules/\r\n*.txt\r\n/a.md\r\nbad\\")
+    write("repo/docs/.gitignore", "\ufeffnode_modules/\r\n*.txt\r\n/a.md\r\n[z-a]\r\nbad\\")
     write("repo/docs/sub/.gitignore", "!keep.txt")
     assert names() == {"sub/keep.txt", "sub/a.md"}
 
@@ -34,6 +34,19 @@ def test_gitignores_above_the_source_count_only_within_a_repository():
     Path("repo/.git").mkdir()
     assert names() == {"a.md", "b.txt"}
     assert names("repo/docs/sub") == {"a.md", "b.txt", "keep.txt"}
+
+
+@pytest.mark.parametrize("pattern", ["docs/", "/docs/*"])
+def test_naming_an_ignored_folder_sets_aside_only_its_own_pattern(pattern):
+    Path("repo/.git").mkdir()
+    write("repo/.gitignore", f"{pattern}\nnode_modules\n*.txt")
+    assert names() == {"a.md", "sub/a.md"}
+
+
+@pytest.mark.parametrize("options", [{"exclude": "[z-a]"}, {"encoding": 5}, {"encoding": "rot13"}])
+def test_a_bad_option_is_refused(options):
+    with pytest.raises(InputError, match=r"malformed|must be a string|no encoding"):
+        names(**options)
 
 
 def test_exclude_leaves_out_and_can_take_back_in():

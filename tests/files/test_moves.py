@@ -55,6 +55,34 @@ def test_sources_that_went_without_the_index_are_known_by_their_files():
     assert texts(index) == STORED | {"a.txt#1": "Cows"}
 
 
+@pytest.mark.parametrize("sources", [["new"], ["new/docs/sub", "new/docs"]])
+def test_a_moved_folder_is_found_within_a_source_and_by_a_part_of_it(sources):
+    index = new_index("one/docs")
+    shutil.move("one/docs", "new/docs")
+    for source in sources:
+        index.sync(source)
+    assert texts(index) == texts(new_index(sources[-1]))
+
+
+@pytest.mark.parametrize(("relocate", "metadata"), [(shutil.move, None), (shutil.copytree, {"tenant": "b"})])
+def test_an_index_in_another_project_takes_that_one_s_folder_for_a_new_source(relocate, metadata):
+    new_index("one/docs", "one/index", metadata={"tenant": "a"}).close()
+    write("two/docs/a.txt", "Cows")
+    relocate("one/index", "two/index")
+    with Index.open("two/index") as index:
+        index.sync("two/docs", metadata=metadata, prune=True)
+        assert (len(index), index.count({"tenant": "a"})) == (4, 3)
+
+
+def test_a_file_that_moves_to_another_tenant_leaves_its_metadata_behind():
+    write("two/z.txt", "Cows")
+    index = new_index("one/docs", metadata={"tenant": "a"})
+    index.sync("two", metadata={"tenant": "b"})
+    shutil.move("one/docs/a.txt", "two")
+    index.sync(["one/docs", "two"], prune=True)
+    assert (len(index), index.facets("tenant")) == (4, {"a": 2, "b": 1})
+
+
 def test_a_link_may_be_pointed_at_a_new_version():
     Path("current").symlink_to("one/docs")
     index = new_index("current")

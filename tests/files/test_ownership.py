@@ -2,13 +2,15 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from files.project import counts, new_index, texts, write
 
 from cince_index import InputError
-from cince_index.ingest import catalogue, reading
+from cince_index.ingest import catalogue, reading, sync
+from cince_index.store import writes
 
 
 @pytest.fixture(autouse=True)
@@ -102,6 +104,101 @@ def test_tags_stay_with_a_row_s_id_and_follow_a_passage_s_text():
     assert "year" not in metadata_of(index, "food")
 
 
+def tags_by_text(index):
+    return [(record.text, record.metadata.get("tag")) for record in index]
+
+
+def test_a_row_does_not_get_the_tags_of_the_one_whose_id_it_takes():
+    write("two/a.csv", "id,text\n1,Ours\n")
+    write("two/b.csv", "id,text\n1,Theirs\n")
+    index = new_index("two")
+    for name in "ab":
+        index.update(filter={"source": f"{name}.csv"}, metadata={"tag": name})
+    write("two/a.csv", "id,text\n")
+    index.sync("two")
+    assert tags_by_text(index) == [("Theirs", "b")]
+
+
+def test_rows_with_one_text_keep_their_own_tags():
+    write("t.csv", "text,day\nReset it,1\nReset it,2\n")
+    index = new_index("t.csv")
+    for day in (1, 2):
+        index.update(filter={"day": day}, metadata={"tag": day})
+    write("t.csv", "text,day\nReset it,3\nReset it,2\nReset it,1\n")
+    index.sync("t.csv")
+    assert [record.metadata.get("tag") for record in index] == [None, 2, 1]
+
+
+def test_a_tag_follows_a_text_that_was_edited_and_moved_and_stays_where_one_was_replaced():
+    write("t.txt", "We open at nine each day")
+    index = new_index("t.txt", lines=True)
+    index.update(["t.txt#1"], metadata={"tag": "public"})
+    write("t.txt", "The key is under the mat\nWe open at nine each weekday")
+    index.sync("t.txt")
+    assert [tag for _, tag in tags_by_text(index)] == [None, "public"]
+    write("t.txt", "The key is under the mat\nClosed for good")
+    index.sync("t.txt")
+    assert [tag for _, tag in tags_by_text(index)] == [None, "public"]
+
+
+def test_joined_records_keep_only_the_tags_that_they_shared():
+    write("t.txt", "We open at nine each day\nThe key is under the mat")
+    index = new_index("t.txt", lines=True)
+    index.update(["t.txt#1"], metadata={"tag": "public", "team": "a"})
+    index.update(["t.txt#2"], metadata={"team": "a"})
+    index.sync("t.txt", lines=False)
+    assert (index.facets("tag"), index.facets("team")) == ({}, {"a": 1})
+
+
+def test_an_interrupted_sync_loses_no_tag(monkeypatch):
+    def add_once(*arguments, **options):
+        add(*arguments, **options)
+        raise KeyboardInterrupt
+
+    write("t.txt", "One\nTwo")
+    index = new_index("t.txt", lines=True)
+    index.update(["t.txt#1"], metadata={"tag": 1})
+    write("t.txt", "Zero\nOne\nTwo")
+    add = writes.add
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sync, "_RECORDS_PER_WRITE", 1)
+        patch.setattr(writes, "add", add_once)
+        index.sync("t.txt")
+    index.sync("t.txt")
+    assert tags_by_text(index) == [("Zero", None), ("One", 1), ("Two", None)]
+
+
+def test_a_cell_that_a_tag_hides_is_kept_beside_it():
+    index = new_index("docs")
+    index.update(["food"], metadata={"price": 1})
+    write("docs/faq.csv", "id,text,price\nfood,Cats eat fish,99\n")
+    index.sync("docs")
+    assert (metadata_of(index, "food")["price"], metadata_of(index, "food")["column_price"]) == (1, 99)
+
+
+@pytest.mark.parametrize(("header", "role"), [("id,txt,description", "text"), ("key,text,year", "id")])
+def test_no_other_column_silently_takes_a_renamed_one_s_place(header, role):
+    index = new_index("docs")
+    write("docs/faq.csv", f"{header}\nfood,Fish,2020\n")
+    [cause] = index.sync("docs").failed.values()
+    assert f"no longer has its {role} column" in cause
+    assert texts(index)["food"] == "Cats eat fish"
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_part_that_was_once_named_can_be_excluded(is_first):
+    write("docs/drafts/b.txt", "Hens")
+    index = new_index("docs/drafts" if is_first else "docs")
+    index.sync("docs/drafts")
+    assert index.sync("docs", exclude="drafts/", prune=True).removed == 1
+
+
+def test_two_first_runs_take_turns():
+    with ThreadPoolExecutor() as pool:
+        indexes = list(pool.map(lambda _: new_index("docs", "index"), range(2)))
+    assert sorted(counts(index.last_sync) for index in indexes) == [(0, 3, 0), (3, 0, 0)]
+
+
 def test_what_was_deleted_or_changed_by_hand_comes_back():
     index = new_index("docs")
     before = list(index)
@@ -172,5 +269,8 @@ def test_the_passage_size_holds_and_is_remembered():
     write("docs/b.txt", "The dog sleeps. " * 80)
     index.sync("docs")
     assert 100 < max(map(len, texts(index).values())) <= 300
+    write("docs/faq.csv", "text\n" + "A long row. " * 200)
+    index.sync("docs", passage_size=1600, id="")
+    assert max(map(len, texts(index).values())) <= 1600
     with pytest.raises(InputError, match="from 200 to 100,000"):
         index.sync("docs", passage_size=50)

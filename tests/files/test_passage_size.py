@@ -56,7 +56,7 @@ def test_a_long_title_is_shortened_in_the_metadata_but_not_lost():
 @given(SHAPES, SIZES)
 def test_a_row_is_split_at_a_chosen_size(shape, size):
     text = text_of(shape, "row")
-    texts = row_texts(text, size)
+    texts = row_texts(text, size, None)
     assert " ".join(texts).split() == text.split()
     assert size == DEFAULT_PASSAGE_SIZE or all(len(piece) <= size for piece in texts)
     assert len(text) > size or texts == [text]
@@ -64,8 +64,8 @@ def test_a_row_is_split_at_a_chosen_size(shape, size):
 
 def test_by_default_a_row_stays_whole_until_it_is_as_long_as_an_article():
     text = "word " * 1_000
-    assert row_texts(text) == [text]
-    assert max(map(len, row_texts(f"{text}more"))) <= DEFAULT_PASSAGE_SIZE
+    assert row_texts(text, None) == [text]
+    assert max(map(len, row_texts(f"{text}more", None))) <= DEFAULT_PASSAGE_SIZE
 
 
 @pytest.mark.parametrize("choices", [{}, {"lines": True}])

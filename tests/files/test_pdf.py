@@ -117,9 +117,7 @@ def test_a_pdf_is_read_as_a_person_reads_it(read_texts, tmp_path, drawing, text)
     assert read_texts("a.pdf") == [text]
 
 
-def test_running_headers_and_footers_are_kept_once_and_rows_that_reach_the_margin_always(
-    read_texts, tmp_path
-):
+def test_running_headers_and_footers_go_but_rows_that_reach_the_margin_stay(read_texts, notes, tmp_path):
     def rows(page):
         return [f"Part {page}{row} weighs {row} kg." for row in range(3)]
 
@@ -131,7 +129,8 @@ def test_running_headers_and_footers_are_kept_once_and_rows_that_reach_the_margi
     ]
     write_pdf(tmp_path / "a.pdf", pages)
     first, *others = (" ".join(rows(page)) for page in range(1, 4))
-    assert read_texts("a.pdf") == [f"Garden handbook\n\n{first}\n\nDraft, page 1 of 3", *others]
+    assert read_texts("a.pdf") == [f"Garden handbook\n\n{first}", *others]
+    assert notes == ["Left out the footer 'Draft, page 1 of 3'."]
 
 
 def test_a_journal_s_page_numbers_are_left_out(read_texts, tmp_path):

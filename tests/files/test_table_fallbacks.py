@@ -40,20 +40,23 @@ def save_workbook(path, **sheets):
             ["age: 30\nHow did you like it?: I liked it a lot\nWhat would you change?: Not a thing really"],
         ),
         ("Stock in May\n\npart,count,shelf\nstem,5,B\n", ["Stock in May", "part: stem\ncount: 5\nshelf: B"]),
-        (
-            "part,count,price\nstem,5,20\n\nShops\nshop,staff,rent\nNorth,3,900\n",
-            ["part: stem\ncount: 5\nprice: 20", "part: Shops", "shop: North\nstaff: 3\nrent: 900"],
-        ),
-        ("a,b,c\nx,5,20\n\ny,none,none\n", ["a: x\nb: 5\nc: 20", "a: y\nb: none\nc: none"]),
+        ("sep=;\na;b;c\nx;5;20\n", ["a: x\nb: 5\nc: 20"]),
         (
             f"zone,sales\nNorth,5\nSouth,6\n{FOOTNOTE},\n",
             ["zone: North\nsales: 5", "zone: South\nsales: 6", f"zone: {FOOTNOTE}"],
         ),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_row_is_its_cells_with_their_names(read_texts, content, texts):
     assert read_texts("a.csv", content) == texts
+
+
+def test_what_may_be_a_second_header_is_named_and_kept(read_texts, notes):
+    assert (
+        len(read_texts("a.csv", "part,count,price\nstem,5,20\n\nShops\nshop,staff,rent\nNorth,3,900\n")) == 4
+    )
+    assert any("another table begins at line 5" in note for note in notes)
 
 
 def test_such_a_row_keeps_its_id_and_its_cells_as_metadata(read_file):
@@ -82,4 +85,6 @@ def test_a_workbook_s_escapes_are_undone_and_its_missing_results_named(read_text
 def test_a_sheet_that_has_lost_its_text_column_fails_the_file(read_file, tmp_path, choices):
     save_workbook(tmp_path / "a.xlsx", Good=[["text"], ["Cats"]], Bad=[["txt", "n"], ["Dogs", 1]])
     with pytest.raises(InputError, match=r"Sheet 'Bad'.*'text'.*'txt'"):
-        read_file("a.xlsx", earlier_text_columns={"Good": ["text"], "Bad": ["text"]}, **choices)
+        read_file(
+            "a.xlsx", earlier_columns={"Good": {"text": ["text"]}, "Bad": {"text": ["text"]}}, **choices
+        )

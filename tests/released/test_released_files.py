@@ -78,9 +78,22 @@ def test_an_interrupted_first_sync_is_finished_by_the_next(index, monkeypatch):
     assert_like_a_fresh_index(index)
 
 
-def test_another_folder_with_the_same_names_takes_no_record(index):
+def test_another_folder_with_a_like_file_takes_no_record(index):
     Path("other").mkdir()
-    Path("other/pets.md").write_text("Goldfish swim in circles all day long.")
+    Path("other/pets.md").write_text(FILES["docs/pets.md"])
     before = list(index)
     index.sync("other", prune=True)
-    assert [record for record in index if record.id != "pets.md#1"] == before
+    assert [record for record in index if record.metadata["source"] != "pets.md"] == before
+
+
+def test_tags_go_by_the_text_when_the_numbers_shift(index):
+    Path("docs/pets.md").write_text("# Hens\n\nThey lay eggs.\n\n" + FILES["docs/pets.md"])
+    index.sync("docs")
+    assert [record.id for record in index.page(filter={"tag": "kept"})] == ["food", "pets.md#3"]
+
+
+def test_a_record_with_a_row_s_metadata_stays(index):
+    index.add(["My summary"], ["summary"], [index.get(["sleep"])[0].metadata])
+    index.sync("docs", prune=True)
+    assert [record.metadata["source"] for record in index.get(["sleep"])] == ["sub/faq.csv"]
+    assert index.get(["summary"])

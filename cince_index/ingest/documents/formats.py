@@ -6,7 +6,7 @@ from cince_index.ingest.decoding import read_text
 from cince_index.ingest.documents.asciidoc import asciidoc_document
 from cince_index.ingest.documents.blocks import Document
 from cince_index.ingest.documents.text import plain_document, rst_document
-from cince_index.ingest.entry import Entry, Reading
+from cince_index.ingest.entry import DEFAULT_PASSAGE_SIZE, Entry, Reading
 from cince_index.ingest.passages import document_entries, row_texts
 
 _TEXT_READERS = {
@@ -29,7 +29,7 @@ def read_document(path: Path, suffix: str, reading: Reading) -> list[Entry]:
             for number, line in lines
             if line.strip()
         ]
-    return document_entries(_document(path, suffix, reading), reading.passage_size)
+    return document_entries(_document(path, suffix, reading), reading.passage_size or DEFAULT_PASSAGE_SIZE)
 
 
 def _document(path: Path, suffix: str, reading: Reading) -> Document:

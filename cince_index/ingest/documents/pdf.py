@@ -34,7 +34,7 @@ def pdf_document(path: Path, note: Note) -> Document:
         note(f"No text on page {', '.join(blank)}. Scanned pages need OCR.")
 
     heading_sizes = _heading_sizes([line for page in pages for line in page.lines])
-    bodies = without_headers_and_footers(pages, heading_sizes)
+    bodies = without_headers_and_footers(pages, heading_sizes, note)
     speller = Speller("\n".join(line_text(line) for lines in bodies for line in lines))
     blocks = []
     for number, lines in enumerate(bodies, 1):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from cince_index.ingest.decoding import Note
 from cince_index.ingest.documents.pdf_text import Page
 from cince_index.ingest.documents.pdf_words import Line, line_text
 
@@ -16,8 +17,8 @@ _CLOSING_NUMBER = re.compile(r"[|·•–—-] (\d{1,4})(?: ?(?:/|of) ?\d+)?$")
 _ONLY_A_PAGE_NUMBER = re.compile(rf"(?:page )?(?:[-–] ?{_PAGE} ?[-–]|{_PAGE}(?: ?(?:/|of) ?\d+)?)")
 
 
-def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> list[list[Line]]:
-    """Return each page's lines without its number. A running header or footer stays only once."""
+def without_headers_and_footers(pages: list[Page], heading_sizes: list[int], note: Note) -> list[list[Line]]:
+    """Return each page's lines without its number and running footer. A running header stays only once."""
     least_pages = max(len(pages) // 2, 2)
     margins = [{at: line_text(page.lines[at]).casefold() for at in _lines_in_margins(page)} for page in pages]
     offsets = _numbering_offsets(margins, min(least_pages, _ENOUGH_NUMBERED_PAGES))
@@ -28,16 +29,22 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int]) -> 
 
     bodies = []
     seen = set()
+    footers: dict[str, str] = {}
     for page, margin in zip(pages, margins, strict=True):
         left_out = set()
         for at, text in margin.items():
             is_heading = round(page.lines[at][0].size) in heading_sizes
             is_running = _PAGE in text or pages_by_text[text] >= least_pages
-            is_repeat = is_running and text in seen and not is_heading
-            if is_repeat or _ONLY_A_PAGE_NUMBER.fullmatch(text):
+            is_at_the_foot = page.lines[at][0].baseline < (page.bottom + page.top) / 2
+            if _ONLY_A_PAGE_NUMBER.fullmatch(text) or (is_running and text in seen and not is_heading):
                 left_out.add(at)
+            elif is_at_the_foot and pages_by_text[text] >= least_pages and not is_heading:
+                left_out.add(at)
+                footers[text] = line_text(page.lines[at])
             seen.add(text)
         bodies.append([line for at, line in enumerate(page.lines) if at not in left_out])
+    if footers:
+        note(f"Left out the footer {' '.join(footers.values())!r:.200}.")
     return bodies
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cince_index.errors import InputError
-from cince_index.ingest.entry import Contents, Entry, Reading, TextColumns
+from cince_index.ingest.entry import Contents, Entry, Reading, UsedColumns
 from cince_index.ingest.passages import row_texts
 from cince_index.ingest.spool import Spool
 from cince_index.ingest.tables.columns import (
@@ -16,7 +16,7 @@ from cince_index.ingest.tables.columns import (
     unnamed_column,
 )
 from cince_index.ingest.tables.metadata import RowMetadata, metadata_key
-from cince_index.ingest.tables.names import matching_names
+from cince_index.ingest.tables.names import BODY_NAMES, matching_names
 
 
 def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
@@ -26,7 +26,7 @@ def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
     sheet had records before, the file is refused, so that they stay.
     """
     entries: Spool[Entry] = Spool()
-    text_columns: TextColumns = {}
+    used_columns: UsedColumns = {}
     all_columns = set()
     refusals = {}
     for table in tables:
@@ -37,35 +37,42 @@ def table_contents(tables: Iterable[NamedTable], reading: Reading) -> Contents:
         except InputError as error:
             refusals[table.sheet] = f"Sheet {table.sheet!r}: {error}" if table.sheet else str(error)
             continue
-        text_columns[table.sheet] = columns
+        used_columns[table.sheet] = {"text": columns, "id": [id_column] if id_column else []}
         all_columns.update(table.names)
         reading.note(_describe_choice(table, columns, id_column))
         for entry in _entries(table, columns, id_column, reading):
             entries.append(entry)
-    if refusals and (not entries or refusals.keys() & reading.earlier_text_columns.keys()):
+    if refusals and (not entries or refusals.keys() & reading.earlier_columns.keys()):
         raise InputError(" ".join(refusals.values()))
     for refusal in refusals.values():
         reading.note(f"Left out: {refusal}")
-    return Contents(entries, text_columns, all_columns)
+    return Contents(entries, used_columns, all_columns)
 
 
 def _choose_columns(table: NamedTable, reading: Reading) -> tuple[str, list[str]]:
     """Return the column of the ids and those of the text, as far as there are any."""
     id_column = choose_id_column(table, reading.id)
     columns = choose_text_columns(table, reading.text, id_column)
-    earlier = reading.earlier_text_columns.get(table.sheet, [])
-    lost = [name for name in earlier if not matching_names(table.names, [name])]
-    if lost and len(columns) < len(earlier):
-        raise InputError(
-            f"It no longer has its text column {format_names(lost)}. "
-            f'Pass --text with some of {format_names(table.names)}, or --text "" to let us choose.'
-        )
+    _require_earlier_columns(table, id_column, columns, reading)
     if columns and not any(_joined_text(cells, columns) for _, cells in table.rows):
         raise InputError(
             f"No row has text in {format_names(columns)}. "
             f"Pass --text with one of {format_names(table.names)}."
         )
     return id_column, columns
+
+
+def _require_earlier_columns(table: NamedTable, id_column: str, columns: list[str], reading: Reading) -> None:
+    """Refuse to replace a table's texts or ids with others, only because a column was renamed."""
+    earlier = reading.earlier_columns.get(table.sheet, {})
+    has_a_successor = {"text": bool(matching_names(columns, BODY_NAMES)), "id": bool(id_column)}
+    for role, names in earlier.items():
+        lost = [name for name in names if not matching_names(table.names, [name])]
+        if lost and not has_a_successor[role]:
+            raise InputError(
+                f"It no longer has its {role} column {format_names(lost)}. "
+                f'Pass --{role} with one of {format_names(table.names)}, or --{role} "" to let us choose.'
+            )
 
 
 def _describe_choice(table: NamedTable, text_columns: list[str], id_column: str) -> str:

@@ -1,6 +1,7 @@
 """Reads delimited, Excel, JSON and Parquet files as tables to index."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -17,6 +18,7 @@ from cince_index.ingest.tables.json_stream import JsonStream
 from cince_index.ingest.tables.numerals import is_numeral
 from cince_index.ingest.tables.reader import Table, grid_table, read_table
 
+_NO_TITLE = re.compile(r"sep=.?|```\w*")  # Excel's hint, and the fence of a pasted block.
 _EMPTY_CELLS = {"", "\N{EN DASH}", "\N{EM DASH}", "\N{HORIZONTAL BAR}"}
 
 
@@ -65,24 +67,21 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[NamedTable]:
 def _string_table(table: Table, unit: str, reading: Reading, sheet: str = "") -> NamedTable:
     """Return the table with its cells by name, leaving out the empty ones."""
     names = _distinct_names(table.header or [])
-    all_names = dict.fromkeys(names)
     may_be_several = not has_text_column(names, reading.text)  # A report puts one table under another.
     rows: Spool[NamedRow] = Spool()
     above = None
     for number, cells, _ in table.rows:
-        if above and is_new_header((number, cells), above):
-            reading.note(f"Another table begins at {unit} {number}.")
-            names = _distinct_names(cells)
-            all_names.update(dict.fromkeys(names))
-            above = None
-            continue
         named = zip(names, cells, strict=True)
         rows.append((number, {name: cell for name, cell in named if cell not in _EMPTY_CELLS}))
+        if may_be_several and above and is_new_header((number, cells), above):
+            reading.note(
+                f"If another table begins at {unit} {number}, move it to a sheet or file of its own."
+            )
+            may_be_several = False
         if may_be_several and any(map(is_numeral, cells)):  # A caption may stand between the two.
             above = (number, cells)
-    return NamedTable(
-        list(all_names), rows, unit, is_typed=False, separator=table.separator, sheet=sheet, title=table.title
-    )
+    title = [row for row in table.title if not _NO_TITLE.fullmatch("".join(row[1]))]
+    return NamedTable(names, rows, unit, is_typed=False, separator=table.separator, sheet=sheet, title=title)
 
 
 def _distinct_names(header: list[str]) -> list[str]:
