@@ -56,7 +56,7 @@ def test_a_long_title_is_shortened_in_the_metadata_but_not_lost():
 @given(SHAPES, SIZES)
 def test_a_row_is_split_at_a_chosen_size(shape, size):
     text = text_of(shape, "row")
-    texts = row_texts(text, size, None)
+    texts = row_texts(text, size)
     assert " ".join(texts).split() == text.split()
     assert size == DEFAULT_PASSAGE_SIZE or all(len(piece) <= size for piece in texts)
     assert len(text) > size or texts == [text]
