@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from cince_index.ingest import places
 from cince_index.ingest.catalogue import Catalogue
 from cince_index.ingest.likeness import is_like
-from cince_index.ingest.options import SyncOptions
 from cince_index.ingest.ownership import Ownership
 from cince_index.ingest.report import Reporter, shown
 from cince_index.ingest.sources import Sources
@@ -20,7 +19,6 @@ def follow_format_1_moves(
     catalogue: Catalogue,
     sources: Sources,
     index_folder: str,
-    options: SyncOptions,
     reporter: Reporter,
 ) -> None:
     """A source is an old one in another place, if it has that one's files with mostly the same words."""
@@ -43,7 +41,7 @@ def follow_format_1_moves(
             share = alike / len(sample) * len(present) / len(inside) if sample else 0
             if os.path.lexists(old_source):  # Then it was copied with the index, or is another source.
                 is_nearer = _shared_depth(source, index_folder) > _shared_depth(old_source, index_folder)
-                has_moved = share > 0.5 and is_nearer and not options.metadata
+                has_moved = share > 0.5 and is_nearer
             else:
                 has_moved = share >= 0.5
             if has_moved:

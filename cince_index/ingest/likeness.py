@@ -1,10 +1,11 @@
 """Recognises a file that was both moved and edited, by the texts that it shares with an indexed one."""
 
 import os
-import re
 from collections.abc import Iterable
 from itertools import islice, pairwise
 from pathlib import Path
+
+import regex
 
 from cince_index.errors import InputError
 from cince_index.ingest.catalogue import IndexedFile
@@ -12,9 +13,11 @@ from cince_index.ingest.entry import Reading
 from cince_index.ingest.options import ReadingOptions
 from cince_index.ingest.ownership import Ownership
 from cince_index.ingest.readers import applicable, read
+from cince_index.keywords.words import UNSPACED
 from cince_index.store.tables import Tables
 
 _SAMPLE_SIZE = 200  # records of a file
+_WORD = regex.compile(rf"(?V1){UNSPACED}|[\w--{UNSPACED}]+")  # In Chinese, each character counts as one.
 
 
 def inherit_options(
@@ -54,7 +57,7 @@ def _stored_texts(file: IndexedFile, ownership: Ownership, tables: Tables) -> se
 
 
 def word_pairs(texts: Iterable[str]) -> set[str]:
-    return {" ".join(pair) for text in texts for pair in pairwise(["", *re.findall(r"\w+", text)])}
+    return {" ".join(pair) for text in texts for pair in pairwise(["", *_WORD.findall(text)])}
 
 
 def _mostly_same(these: set[str], those: set[str]) -> bool:

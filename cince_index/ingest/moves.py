@@ -59,7 +59,7 @@ class Moves:
         spellings = [first.root_as_named]
         if index_folder and first.index_folder not in ("", index_folder):
             beside_the_index = _seen_from(first.root_as_named, first.index_folder, index_folder)
-            if places.real(beside_the_index) not in roots and self._went_with_the_index(group):
+            if places.real(beside_the_index) not in roots and self._is_copy(group, beside_the_index):
                 spellings.insert(0, beside_the_index)
         named = [spelling for spelling in spellings if self._is_named(places.real(spelling))]
         if not named:
@@ -72,30 +72,32 @@ class Moves:
             file.root_as_named = spelling
             file.index_folder = index_folder
 
-    def _went_with_the_index(self, group: Group) -> bool:
-        """A root that is still in its old place may have been copied, if the index was copied too."""
-        first = group[0]
-        if not os.path.lexists(first.root):
+    def _is_copy(self, group: Group, new_root: str) -> bool:
+        """Say whether a root went along with the index, and is not another project's of the same name."""
+        if not any(os.path.lexists(file.path) for file in group):
             return True
-        has_no_owner = not any(file.metadata for file in group)
-        return os.path.lexists(first.index_folder) and (has_no_owner or self._have_the_same_owner(group))
+        has_no_other_owner = self._have_the_same_owner(group) or not any(file.metadata for file in group)
+        if os.path.lexists(group[0].index_folder) and has_no_other_owner:
+            return True
+        return _count_unchanged(group, new_root) > len(group) / 2
 
     def _is_named(self, root: str) -> bool:
         return root in self._above_sources or self._sources.cover(root)
 
     def _follow_folder(self, group: Group, new_paths_by_name: dict[str, list[str]]) -> None:
-        """A lost root is wherever at least half of its files are, unchanged."""
+        """A lost root is wherever most of its files are, unchanged. All must be, to carry metadata along."""
         root = group[0].root
+        carries_metadata = self._metadata is None and any(file.metadata for file in group)
+        needed = len(group) if carries_metadata else len(group) // 2 + 1
         votes: Counter[str] = Counter()
         for file in group:
             ending = file.path.removeprefix(root)
             namesakes = new_paths_by_name.get(os.path.basename(file.path), [])
             votes.update(path.removesuffix(ending) for path in namesakes if path.endswith(ending))
         for place, _ in votes.most_common(_MOST_PLACES_TO_TRY):
-            paths = {file: places.moved(file.path, root, place) for file in group}
-            unchanged = [file for file in group if file.digest and file.digest == content_digest(paths[file])]
-            is_free = {file.path for file in self._files}.isdisjoint(paths.values())
-            if is_free and len(unchanged) >= len(group) / 2:
+            paths = {places.moved(file.path, root, place) for file in group}
+            is_free = paths.isdisjoint(file.path for file in self._files)
+            if is_free and _count_unchanged(group, place) >= needed:
                 for file in group:
                     file.follow(root, place)
                 self._reporter.note(f"{shown(place)} is taken for what was {shown(root)}.")
@@ -107,23 +109,35 @@ class Moves:
         for file in self._files:
             if file.digest and file.path not in self._sources.files and self._may_have_been_renamed(file):
                 lost[file.digest].append(file)
-        metadata_by_folder = {os.path.dirname(file.path): file.metadata for file in self._files}
-        for path in self._new_paths() if lost else []:
+        if not lost:
+            return
+        metadata_by_folder = defaultdict(set)
+        metadata_by_root = defaultdict(set)
+        for file in self._files:
+            metadata_by_folder[os.path.dirname(file.path)].add(repr(file.metadata))
+            metadata_by_root[file.root].add(repr(file.metadata))
+
+        def may_go_to(path: str, file: IndexedFile) -> bool:
+            """A file takes its metadata neither out of its root, nor into what may be another's folder."""
+            if file.path == file.root:
+                return True
+            if not places.is_within(path, file.root):
+                return False
+            if os.path.dirname(path) in metadata_by_folder:
+                return repr(file.metadata) in metadata_by_folder[os.path.dirname(path)]
+            return len(metadata_by_root[file.root]) == 1
+
+        for path in self._new_paths():
             equals = lost.get(content_digest(path), [])
-            for file in equals:
-                has_left_its_root = file.path != file.root and not places.is_within(path, file.root)
-                is_among_others = (
-                    metadata_by_folder.get(os.path.dirname(path), file.metadata) != file.metadata
-                )
-                if not (has_left_its_root or is_among_others):
-                    equals.remove(file)
-                    file.path = path
-                    file.name = ""
-                    break
+            fitting = [file for file in equals if may_go_to(path, file)]
+            if renamed := _likeliest(path, fitting):
+                equals.remove(renamed)
+                renamed.path = path
+                renamed.name = ""
 
     def _may_have_been_renamed(self, file: IndexedFile) -> bool:
-        is_named = file.path == file.root or self._sources.cover(file.path)
-        return is_named and not os.path.lexists(file.path) and self._have_the_same_owner([file])
+        was_a_source = file.path == file.root and self._have_the_same_owner([file])
+        return (was_a_source or self._sources.cover(file.path)) and not os.path.lexists(file.path)
 
     def _note_lost(self, roots: list[str]) -> None:
         """New files may be theirs after all, and would then be there twice."""
@@ -141,6 +155,19 @@ def _by_root(files: list[IndexedFile]) -> list[Group]:
         if file.root:
             groups[file.root, file.root_as_named, file.index_folder].append(file)
     return list(groups.values())
+
+
+def _likeliest(path: str, equals: list[IndexedFile]) -> IndexedFile | None:
+    """Return the only file, or else the only one with that path's folder, or else with its name."""
+    folder, name = os.path.split(path)
+    in_the_folder = [file for file in equals if os.path.dirname(file.path) == folder]
+    with_the_name = [file for file in equals if os.path.basename(file.path) == name]
+    return next((files[0] for files in (equals, in_the_folder, with_the_name) if len(files) == 1), None)
+
+
+def _count_unchanged(group: Group, new_root: str) -> int:
+    digests = (content_digest(places.moved(file.path, file.root, new_root)) for file in group)
+    return sum(bool(digest) and digest == file.digest for file, digest in zip(group, digests, strict=True))
 
 
 def _seen_from(path: str, old_folder: str, new_folder: str) -> str:

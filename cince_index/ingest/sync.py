@@ -76,7 +76,7 @@ def _plan(store: Store, sources: Sources, options: SyncOptions, reporter: Report
         catalogue = Catalogue(tables)
         if format_1.has_unlisted_files(tables):
             format_1.list_files(tables, catalogue)
-        follow_format_1_moves(tables, catalogue, sources, index_folder, options, reporter)
+        follow_format_1_moves(tables, catalogue, sources, index_folder, reporter)
     plan = Plan(catalogue, sources, index_folder, options, reporter)
     if new_files := [file for file in plan.to_read if file.number not in catalogue.files]:
         with store.tables() as tables:

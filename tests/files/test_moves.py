@@ -83,6 +83,33 @@ def test_a_file_that_moves_to_another_tenant_leaves_its_metadata_behind():
     assert (len(index), index.facets("tenant")) == (4, {"a": 2, "b": 1})
 
 
+def test_a_copied_project_may_get_other_metadata():
+    new_index("one/docs", "one/index", metadata={"version": 1}).close()
+    shutil.copytree("one", "two")
+    Path("two/docs/a.txt").rename("two/docs/z.txt")
+    with Index.open("two/index") as index:
+        index.sync("two/docs", metadata={"version": 2})
+        assert index.facets("version") == {2: 3}
+
+
+def test_a_folder_with_some_of_a_lost_one_s_files_does_not_get_its_metadata():
+    index = new_index("one/docs", metadata={"tenant": "a"})
+    shutil.move("one/docs", "upload")
+    write("upload/a.txt", "Another's plan")
+    index.sync("upload")
+    assert (len(index), index.facets("tenant")) == (6, {"a": 3})
+
+
+def test_of_two_equal_lost_files_the_one_in_that_folder_was_renamed():
+    write("one/docs/sub/b.txt", "Cats")
+    index = new_index("one/docs")
+    index.update(["a.txt#1"], metadata={"tag": 1})
+    Path("one/docs/a.txt").unlink()
+    Path("one/docs/sub/b.txt").rename("one/docs/sub/z.txt")
+    index.sync("one/docs", prune=True)
+    assert (len(index), index.facets("tag")) == (2, {})
+
+
 def test_a_link_may_be_pointed_at_a_new_version():
     Path("current").symlink_to("one/docs")
     index = new_index("current")

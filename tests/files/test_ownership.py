@@ -141,6 +141,37 @@ def test_a_tag_follows_a_text_that_was_edited_and_moved_and_stays_where_one_was_
     assert [tag for _, tag in tags_by_text(index)] == [None, "public"]
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "after", "tags"),
+    [
+        ("t.csv", "text,who\nReset,a\nReset,b", "text,who,state\nReset,b,done", [None]),
+        ("t.csv", "text\nSent it to Al\nSent it to Bo", "text\nSent it to Bo\nSent it to Cy", [2, None]),
+        (
+            "t.md",
+            "# A long title for it all\n## Invite\nAsk us.\n## Leave\nJust go.",
+            "# A long title for it all\n## Leave\nJust go.\n## Safe\nIts code is 4.",
+            [2, None],
+        ),
+        ("t.md", "# A\nOld words\n# B\nMore", "# New\nText\n# A\nAll rewritten\n# B\nThis too", [None, 1, 2]),
+        (
+            "t.txt",
+            "猫は毎日魚を食べる\n犬は夜に吠える",
+            "新しい行\n猫は毎日肉を食べる\n犬は朝に吠える",
+            [None, 1, 2],
+        ),
+    ],
+    ids=["equal texts", "a template", "long headings", "same headings", "no spaces"],
+)
+def test_a_tag_goes_to_no_other_record_than_its_own(name, before, after, tags):
+    write(name, before)
+    index = new_index(name, lines=name == "t.txt")
+    for number in (1, 2):
+        index.update([f"{name}#{number}"], metadata={"tag": number})
+    write(name, after)
+    index.sync(name)
+    assert [tag for _, tag in tags_by_text(index)] == tags
+
+
 def test_joined_records_keep_only_the_tags_that_they_shared():
     write("t.txt", "We open at nine each day\nThe key is under the mat")
     index = new_index("t.txt", lines=True)
