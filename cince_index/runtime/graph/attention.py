@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cince_index.arrays import Floats
 from cince_index.runtime.graph.network import Body, Layer
 from cince_index.runtime.graph.writer import GraphWriter, Value
 
@@ -28,6 +29,8 @@ class Attention:
             keys = self._rotated(keys, layer.rotary_base)
         if layer.reach:
             mixed = self._attend_nearby(queries, keys, values, layer.reach)
+        elif self._body.offset_buckets is not None:
+            mixed = self._attend_with_offsets(layer, queries, keys, values)
         elif self._body.distance_bias is not None:
             mixed = self._multi_head(queries, keys, values, self._distance_bias)
         else:
@@ -57,6 +60,48 @@ class Attention:
         positions = op("Range", 0, self._token_count, 1)
         offsets = op("Sub", positions, op("Unsqueeze", positions, [1]))
         return op("Gather", table[None], op("Add", offsets, table.shape[1] // 2), axis=2)
+
+    def _attend_with_offsets(self, layer: Layer, queries: Value, keys: Value, values: Value) -> Value:
+        """Add DeBERTa's two further scores: a query's for the key's offset, and the reverse."""
+        assert layer.offset_keys is not None and layer.offset_queries is not None
+        graph = self._graph
+        heads, _, head_width = layer.offset_keys.shape
+        scale = (3 * head_width) ** -0.5
+        buckets, by_query, by_key = self._offset_layout
+
+        def scores(vectors: Value, table: Floats, columns: Value) -> Value:
+            by_head = graph.op("Reshape", vectors, [-1, heads, head_width])
+            by_head = graph.op("Transpose", by_head, perm=[1, 0, 2])
+            offsets = graph.op("Gather", table, buckets, axis=1)
+            products = graph.contrib_op("FusedMatMul", by_head, offsets, transB=1, alpha=scale)
+            return graph.op("Gather", graph.op("Reshape", products, [1, heads, -1]), columns, axis=2)
+
+        of_queries = scores(queries, layer.offset_keys, by_query)
+        of_keys = scores(keys, layer.offset_queries, by_key)
+        operands = [queries, keys, values, "", "", graph.op("Add", of_queries, of_keys)]
+        return graph.contrib_op("MultiHeadAttention", *operands, num_heads=heads, scale=scale)
+
+    @cached_property
+    def _offset_layout(self) -> tuple[Value, Value, Value]:
+        """Return the buckets of this text's offsets, and two (tokens, tokens) arrays of positions.
+
+        Those say where a query and a key meet in a flattened (tokens, offsets) table, whose rows are the
+        queries for the first array, and the keys for the second.
+        """
+        op = self._graph.op
+        table = self._body.offset_buckets
+        assert table is not None
+        farthest = op("Sub", self._token_count, 1)
+        offsets = op("Range", op("Neg", farthest), self._token_count, 1)
+        keys = op("Range", 0, self._token_count, 1)
+        queries = op("Unsqueeze", keys, [1])
+        columns = op("Add", op("Sub", queries, keys), farthest)
+        row_length = op("Size", offsets)
+        return (
+            op("Gather", table, op("Add", offsets, len(table) // 2)),
+            op("Add", op("Mul", queries, row_length), columns),
+            op("Add", op("Mul", keys, row_length), columns),
+        )
 
     def _attend_nearby(self, queries: Value, keys: Value, values: Value, reach: int) -> Value:
         """Attend block by block, so that time and memory grow with the tokens and not with their square."""

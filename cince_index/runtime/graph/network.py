@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cince_index.arrays import Floats
+from cince_index.arrays import Floats, Ints
 
 
 class Linear(NamedTuple):
@@ -44,6 +44,9 @@ class Layer:
     feed_forward_norm: Norm
     rotary_base: float | None = None  # The theta of rotary positions.
     reach: int | None = None  # How many tokens to each side a token attends to. None means all.
+    # (heads, buckets, head width) each: DeBERTa's query and key for each of the body's `offset_buckets`.
+    offset_queries: Floats | None = None
+    offset_keys: Floats | None = None
 
     @property
     def is_gated(self) -> bool:
@@ -70,6 +73,7 @@ class Body:
     final_norm: Norm | None = None
     # (heads, 2 * max_tokens - 1): what to add to an attention score, by the key's offset from the query.
     distance_bias: Floats | None = None
+    offset_buckets: Ints | None = None  # (2 * max_tokens - 1,): by the query's offset from the key.
 
 
 @dataclass(frozen=True)

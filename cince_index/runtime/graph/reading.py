@@ -12,6 +12,7 @@ from cince_index.runtime.graph.checkpoint import (
     require_only,
     sentence_settings,
 )
+from cince_index.runtime.graph.deberta import DEBERTA
 from cince_index.runtime.graph.modernbert import MODERNBERT, ModernBertFamily
 from cince_index.runtime.graph.network import Body, Dense, HeadStep, Network, Normalize
 from cince_index.runtime.refusal import UnsupportedModelError
@@ -26,6 +27,8 @@ _FAMILIES: dict[str, Family] = {
     "mpnet": bert.MPNET,
     "modernbert": MODERNBERT,
 }
+# An encoder's graph may skim, which would upset DeBERTa's offsets.
+_CLASSIFIER_FAMILIES: dict[str, Family] = {**_FAMILIES, "deberta-v2": DEBERTA}
 _PLAIN_ENCODER = {
     "is_decoder": False,
     "is_causal": False,
@@ -87,16 +90,16 @@ def read_encoder(folder: Path, pooling: str) -> Network:
 
 def read_classifier(folder: Path) -> Network:
     """Read a model for sequence classification, such as a cross-encoder. Its head gives logits."""
-    config, family, weights = _open(folder)
+    config, family, weights = _open(folder, _CLASSIFIER_FAMILIES)
     body = family.body(config, weights)
     pooling, head = family.classifier(config, weights)
     weights.require_all_used(_UNUSED_WEIGHTS)
     return Network(_within_tokenizer_limit(body, folder), [pooling], head)
 
 
-def _open(folder: Path) -> tuple[Settings, Family, Checkpoint]:
+def _open(folder: Path, families: dict[str, Family]) -> tuple[Settings, Family, Checkpoint]:
     config = read_settings(folder / "config.json")
-    family = _FAMILIES.get(config.get("model_type"))
+    family = families.get(config.get("model_type"))
     if family is None:
         raise UnsupportedModelError(f"its architecture is {config.get('model_type')}")
     require(config, _PLAIN_ENCODER)
@@ -106,7 +109,7 @@ def _open(folder: Path) -> tuple[Settings, Family, Checkpoint]:
 def _sentence_body(folder: Path) -> Body:
     settings = sentence_settings(folder)
     require_only(settings, {"max_seq_length", "do_lower_case", "unpad_inputs"}, _PLAIN_TRANSFORMER)
-    config, family, weights = _open(folder)
+    config, family, weights = _open(folder, _FAMILIES)
     body = family.body(config, weights)
     weights.require_all_used(_UNUSED_WEIGHTS)
     if settings.get("max_seq_length"):
