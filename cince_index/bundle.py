@@ -1,4 +1,4 @@
-"""Gathers encoders' files into one folder, for a machine without a network."""
+"""Gathers the files of encoders and the verifier into one folder, for a machine without a network."""
 
 import filecmp
 import os
@@ -20,6 +20,9 @@ from cince_index.model import manifest
 from cince_index.progress import report
 from cince_index.runtime import hub
 from cince_index.runtime.bundled import ref_names, refs_beside, snapshot_in
+from cince_index.runtime.classifier import PairClassifier
+from cince_index.runtime.model_files import ModelFiles
+from cince_index.search.verifier import entailment
 from cince_index.store import store
 from cince_index.store.database import Database
 from cince_index.store.tables import transaction
@@ -29,7 +32,7 @@ _MARKER_TEXT = "`cince bundle` made this folder. To use it, set CINCE_BUNDLE to 
 
 
 def make_bundle(
-    folder: PathLike, encoders: Encoders | None = None, *, indexes: Paths = ()
+    folder: PathLike, encoders: Encoders | None = None, *, indexes: Paths = (), verifier: bool = True
 ) -> dict[str, Path]:
     """Gather all that some encoders, indexes or saved models need to run without a network.
 
@@ -42,6 +45,7 @@ def make_bundle(
             neither this nor `indexes`, it is the default preset.
         indexes: The folders of indexes or saved models. Their encoders are gathered, at the revisions that
             they were fitted with. Their records are not.
+        verifier: Whether to add the model that verifies paraphrases and duplicates.
 
     Returns:
         The folder in the bundle of each encoder, by its name.
@@ -64,9 +68,12 @@ def make_bundle(
         for place in places:
             for saved in _saved_model(Path(place)).encoders["dense"]:
                 wanted.append((_restored(saved, place), saved["identity"].get("revision")))
+        verifier_files = entailment.model_files() if verifier else None
 
         bundle.mkdir(parents=True, exist_ok=True)
         (bundle / _MARKER).write_text(_MARKER_TEXT, "ascii")
+        if verifier_files:
+            _add_verifier(bundle, verifier_files)
         return {encoder.spec: _add(bundle, encoder, revision) for encoder, revision in wanted}
     except OSError as error:
         raise StorageError(
@@ -148,6 +155,13 @@ def _add_from_hub(bundle: Path, encoder: SpecEncoder, saved_revision: str | None
         with staged(refs_beside(target) / name) as draft:
             draft.write_text(commit, "ascii")
     return target
+
+
+def _add_verifier(bundle: Path, files: ModelFiles) -> None:
+    report(f"Bundling {files.name}", 0)
+    converted = PairClassifier(files).folder
+    _copy(converted, _all_files(converted), bundle / "onnx" / converted.name)
+    _copy(files.folder, hub.needed_files(files.folder), snapshot_in(bundle, files.name, entailment.REVISION))
 
 
 def _downloaded_folder(spec: Spec) -> Path:

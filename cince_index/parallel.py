@@ -2,8 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TASKS_AT_ONCE = 1024
 
 
 @cache
@@ -53,3 +60,16 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield the results in order, from as many threads as there are cores."""
+    if len(items) < 2 or usable_cores() == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        for start in range(0, len(items), _TASKS_AT_ONCE):
+            yield from pool.map(function, items[start : start + _TASKS_AT_ONCE])
+    finally:
+        pool.shutdown(cancel_futures=True)  # After an interrupt, don't wait for the remaining items.

@@ -16,16 +16,21 @@ Indexes = Annotated[
     list[Path] | None,
     typer.Option("--index", metavar="INDEX", help="An index or saved model whose encoders are wanted."),
 ]
+WithVerifier = Annotated[bool, typer.Option(help="Add the model that verifies paraphrases and duplicates.")]
 
 
-def bundle(folder: BundleFolder, encoders: EncoderNames = None, indexes: Indexes = None) -> None:
+def bundle(
+    folder: BundleFolder, encoders: EncoderNames = None, indexes: Indexes = None, verifier: WithVerifier = True
+) -> None:
     """Gather encoders, by default those of the default preset, for a machine without a network.
 
     Copy FOLDER to that machine, and set the environment variable CINCE_BUNDLE to its path.
     For `CinceEmbeddings()` without arguments, add `--encoders default-1`.
     """
     with progress_bar():
-        places = make_bundle(folder, split_names(encoders), indexes=indexes or [])
+        places = make_bundle(folder, split_names(encoders), indexes=indexes or [], verifier=verifier)
     for name, place in places.items():
         say(f"Bundled {name} in {place}")
+    if verifier:
+        say("Bundled the verifier of paraphrases.")
     say("To use the bundle, set CINCE_BUNDLE to its folder.")

@@ -17,9 +17,15 @@ class PairClassifier:
             model = converted(files, Recipe(precision, "classifier"))
         except UnsupportedModelError as error:
             raise EncoderError(f"The classifier {files.name} can't run in ONNX: {error}.") from error
+        self.folder = model.folder
         self._session = Session(model.folder)
         self._tokenizer = Tokenizer((model.folder / TOKENIZER).read_text("utf-8"))
         self._window = model.window
+
+    def fits(self, first: str, second: str) -> bool:
+        """Say whether the model takes as many tokens as these texts have."""
+        ids, _ = self._tokenizer.encode_pair(first, second)
+        return len(ids) <= self._window
 
     def logits(self, first: str, second: str) -> Floats:
         """Return one number for each of the model's labels."""

@@ -3,12 +3,11 @@
 The setting `fitted_on` holds the number of records at the last fit. Without it, only the user refits.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from cince_index.encoders.encoded import Encoded
 from cince_index.encoders.encoder_set import EncoderSet
-from cince_index.errors import InputError
-from cince_index.model.calibration import Calibration
+from cince_index.model.calibration import Calibration, LabelledPairs
 from cince_index.model.model import CinceModel
 from cince_index.model.stand_ins import encode_stand_ins
 from cince_index.model.weights import Weights, carried_over
@@ -77,7 +76,7 @@ def refit(
     )
     store.set_model(tables, new.with_weights(carried_over(old.weights, old.encoders, new.encoders)))
     if calibration := tables.setting("calibration"):
-        tables.set(threshold=Calibration.from_bytes(calibration).choose(new).threshold)
+        tables.set(threshold=LabelledPairs.from_bytes(calibration).threshold(new))
     if tables.setting("fitted_on") is not None:
         tables.set(fitted_on=tables.last_write().size)
 
@@ -116,12 +115,9 @@ def set_weights(store: Store, weights: Weights) -> None:
         tables.set(fitted_on=None)
 
 
-def calibrate(store: Store, pairs: Iterable[tuple[str, str, bool]], precision: float | None) -> float:
-    store.database.require_writable()
-    calibration = Calibration.of(store.last_seen_model, pairs, precision)
+def calibrate(store: Store, pairs: LabelledPairs, *, verified: bool) -> Calibration:
     with store.writing() as tables:
-        choice = calibration.choose(store.model(tables))
-        if not choice.reaches_precision:
-            raise InputError(f"No threshold reaches a precision of {precision} on these pairs. Ask for less.")
-        tables.set(calibration=calibration.to_bytes(), threshold=choice.threshold, fitted_on=None)
-    return choice.threshold
+        result = pairs.calibrate(store.model(tables))
+        tables.set(calibration=pairs.to_bytes(), threshold=float(result), calibration_is_verified=verified)
+        tables.set(fitted_on=None)
+    return result

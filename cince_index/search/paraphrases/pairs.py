@@ -27,10 +27,7 @@ def close_pairs(
     Many vectors are clustered by their first `cluster_width` columns, and compared only with near clusters.
     """
     count = len(vectors)
-    if exact or count <= ALL_PAIRS_UP_TO:
-        comparisons = _all_comparisons(count)
-    else:
-        comparisons = _clustered_comparisons(np.ascontiguousarray(vectors[:, :cluster_width]))
+    comparisons = _all_comparisons(count) if exact else _comparisons(vectors, cluster_width)
     batches = [np.empty((2, 0), np.int32)]
     total = 0
     for left, right in comparisons:
@@ -45,6 +42,25 @@ def close_pairs(
     pairs = pairs[:, pairs[0] != pairs[1]]
     matrix = scipy.sparse.csr_array((np.ones(pairs.shape[1], dtype=bool), tuple(pairs)), shape=(count, count))
     return matrix + matrix.T
+
+
+def nearest_earlier(vectors: Floats, count: int, *, cluster_width: int) -> tuple[Ints, Floats]:
+    """Return the positions and cosines of the `count` nearest vectors before each one, nearest first.
+
+    Where there are too few, the cosine is minus infinity. Many vectors are clustered as for `close_pairs`.
+    """
+    positions = np.zeros((len(vectors), count), np.int64)
+    cosines = np.full((len(vectors), count), -np.inf, np.float32)
+    for left, right in _comparisons(vectors, cluster_width):
+        new_cosines = vectors[right] @ vectors[left].T
+        new_cosines[right[:, None] <= left] = -np.inf
+        all_cosines = np.hstack([cosines[right], new_cosines])
+        all_positions = np.hstack([positions[right], np.broadcast_to(left, new_cosines.shape)])
+        best = np.argpartition(-all_cosines, count - 1, axis=1)[:, :count]
+        cosines[right] = np.take_along_axis(all_cosines, best, axis=1)
+        positions[right] = np.take_along_axis(all_positions, best, axis=1)
+    order = np.lexsort((positions, -cosines), axis=1)
+    return np.take_along_axis(positions, order, axis=1), np.take_along_axis(cosines, order, axis=1)
 
 
 def tight_groups(vectors: Floats, pairs: scipy.sparse.csr_array, least: float) -> list[list[int]]:
@@ -80,6 +96,12 @@ def _grow_group(vectors: Floats, leader: int, candidates: Ints, least: float) ->
                 group.append(candidate)
                 fits &= are_close[position]
     return group
+
+
+def _comparisons(vectors: Floats, cluster_width: int) -> Iterator[Comparison]:
+    if len(vectors) <= ALL_PAIRS_UP_TO:
+        return _all_comparisons(len(vectors))
+    return _clustered_comparisons(np.ascontiguousarray(vectors[:, :cluster_width]))
 
 
 def _all_comparisons(count: int) -> Iterator[Comparison]:

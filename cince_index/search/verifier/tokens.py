@@ -1,0 +1,61 @@
+"""Cuts a text into sentences and tokens, and says which texts are equal but for their form."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+from cince_index.keywords.terms import term_set
+from cince_index.keywords.words import LANGUAGE_SIGN, LETTER
+from cince_index.model.general import is_english_word
+
+_EMOTICON = r"(?<!\S)[:;]-?[()DP/](?!\S)"
+_SIGN = rf"(?<!{LETTER}|-)[-−]?\.?(?=\d)"  # as in -5 and .5
+_WORD = rf"(?:{_SIGN})?{LETTER}+(?:(?:[_./:'’@]|(?<=\d)[,-](?=\d)){LETTER}+)*(?:{LANGUAGE_SIGN})?"
+_TOKEN = regex.compile(rf"(?V1){_EMOTICON}|{_WORD}|\X")
+_IS_WORD = regex.compile(r"[-−.]*[\p{L}\p{N}]")
+_ABBREVIATION = r"\b(?:\p{L}|Mr|Mrs|Ms|Dr|Prof|St|No|no|vs|Inc|Corp|Co|Jr|Sen|Gov|Rep)\."
+_SENTENCE_END = regex.compile(rf"(?<=[.!?])(?<!{_ABBREVIATION})\s|[\n\r]|(?<=[。！？])")
+_FINAL_MARKS = frozenset(".!?。！？")
+
+
+def plain(text: str) -> str:
+    """Return the text in lower case, with single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def sentences(text: str) -> list[str]:
+    """Return the sentences and lines, each with single spaces."""
+    pieces = (" ".join(piece.split()) for piece in _SENTENCE_END.split(text))
+    return [piece for piece in pieces if piece]
+
+
+def tokens(text: str) -> list[str]:
+    """Return the words, numbers and single signs. A code such as "a.txt" or "2025-03-04" is one token."""
+    found: list[str] = _TOKEN.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
+    return [token for token in found if not token.isspace()]
+
+
+def is_word(token: str) -> bool:
+    """Say whether a token has letters or digits."""
+    return bool(_IS_WORD.match(token))
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """Return what remains of a text without its case, its spacing and the marks that end it."""
+    found = tokens(text.casefold())
+    if any(map(is_word, found)):
+        while found[-1] in _FINAL_MARKS:
+            found.pop()
+    return tuple(found)
+
+
+@lru_cache(maxsize=50_000)
+def is_english(word: str) -> bool:
+    """Say whether a word in lower case has the stem of an English one. A stop word has no term, and passes."""
+    return all(map(is_english_word, term_set(word)))
+
+
+def replace_tokens(text: str, replacements: dict[str, str]) -> str:
+    """Replace the tokens whose lower case is a key."""
+    return str(_TOKEN.sub(lambda token: replacements.get(token[0].casefold(), token[0]), text))
