@@ -3,7 +3,7 @@
 python benchmarks/bulk.py FOLDER [COUNT]
 
 Writing overlaps encoding, so the rest is timed by a second build whose encoders only look their vectors up.
-The index stays in FOLDER, for duplicates.py and store_recall.py.
+The index stays in FOLDER, for store_recall.py.
 """
 
 import resource

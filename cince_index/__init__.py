@@ -11,6 +11,7 @@ from cince_index.index import Index
 from cince_index.ingest.records import document_of
 from cince_index.ingest.report import SyncReport
 from cince_index.keywords.sparse import SparseVector
+from cince_index.model.calibration import Calibration
 from cince_index.model.combiner import Combiner
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import Weights
@@ -18,7 +19,10 @@ from cince_index.progress import on_progress
 from cince_index.search.explanations import Explanation
 from cince_index.search.highlights import Snippet
 from cince_index.search.hits import Hit
+from cince_index.search.paraphrases.checking import Verdict, check_pairs
+from cince_index.search.paraphrases.deduplication import Deduplication, Duplicate
 from cince_index.search.topics import Topic
+from cince_index.search.verifier.reasons import Reason
 from cince_index.store.info import EncoderInfo, IndexInfo
 from cince_index.store.records import Record
 from cince_index.texts import fit_sample
@@ -26,9 +30,12 @@ from cince_index.texts import fit_sample
 __version__ = "0.2.0"
 
 __all__ = [
+    "Calibration",
     "CinceError",
     "CinceModel",
     "Combiner",
+    "Deduplication",
+    "Duplicate",
     "Encoded",
     "Encoder",
     "EncoderError",
@@ -39,6 +46,7 @@ __all__ = [
     "Index",
     "IndexInfo",
     "InputError",
+    "Reason",
     "Record",
     "Snippet",
     "SparseVector",
@@ -46,8 +54,10 @@ __all__ = [
     "SyncReport",
     "Topic",
     "TransformerEncoder",
+    "Verdict",
     "Weights",
     "angular_similarity",
+    "check_pairs",
     "document_of",
     "fit_sample",
     "make_bundle",

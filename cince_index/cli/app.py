@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from cince_index.cli import bundle, evaluate, export, ingest, lookup, manage, train
+from cince_index.cli import bundle, evaluate, export, ingest, lookup, manage, paraphrases, train
 from cince_index.cli.console import say
 from cince_index.errors import CinceError
 
@@ -20,7 +20,9 @@ app = typer.Typer(
 app.command()(ingest.index)
 app.command()(lookup.search)
 app.command()(lookup.explain)
-app.command()(lookup.duplicates)
+app.command()(paraphrases.duplicates)
+app.command()(paraphrases.deduplicate)
+app.command()(paraphrases.check_pairs)
 app.command()(manage.info)
 app.command()(manage.count)
 app.command()(manage.facets)

@@ -20,7 +20,10 @@ WithVerifier = Annotated[bool, typer.Option(help="Add the model that verifies pa
 
 
 def bundle(
-    folder: BundleFolder, encoders: EncoderNames = None, indexes: Indexes = None, verifier: WithVerifier = True
+    folder: BundleFolder,
+    encoders: EncoderNames = None,
+    indexes: Indexes = None,
+    verifier: WithVerifier = True,
 ) -> None:
     """Gather encoders, by default those of the default preset, for a machine without a network.
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
-from cince_index import Explanation, Hit, IndexInfo, Record, Snippet, Topic
+from cince_index import Duplicate, Explanation, Hit, IndexInfo, Record, Snippet, Topic, Verdict
 from cince_index.cli.console import console, escaped, printable
 from cince_index.search.highlights import snippet
+
+VERIFIER_HINT = "The verifier reads English; --no-verify goes by similarity alone."
 
 _WIDEST_LINE = 100
 _INDENT = "    "
@@ -40,6 +42,24 @@ def print_groups(groups: Iterable[list[Record]]) -> None:
         out.print(Text(f"Group {number}: {len(group)} records", "bold"))
         for record in group:
             out.print(Text.assemble("  ", _place(record), "  ", marked(snippet(record.text))))
+
+
+def print_duplicates(duplicates: list[Duplicate]) -> None:
+    table = Table("Duplicate", "Kept", "Score", show_lines=True)
+    for column in table.columns:
+        column.overflow = "fold"
+    for one in duplicates:
+        table.add_row(_cell(one.id, one.text), _cell(one.kept_id, one.kept_text), f"{one.score:.3f}")
+    console().print(table)
+
+
+def print_verdicts(pairs: list[tuple[str, str]], verdicts: list[Verdict]) -> None:
+    out = console()
+    for pair, verdict in zip(pairs, verdicts, strict=True):
+        answer = ("yes", "bold green") if verdict else (f"no: {verdict.reason}", "bold red")
+        out.print(Text.assemble(answer, (f"  {verdict.score:.3f}", "dim")))
+        for text in pair:
+            out.print(Text(_INDENT) + marked(snippet(text)))
 
 
 def print_explanation(explanation: Explanation) -> None:
@@ -107,6 +127,10 @@ def marked(snippet: Snippet) -> Text:
         position = stop
     text.append(escaped(snippet.text[position:]))
     return text
+
+
+def _cell(id: str, text: str) -> Text:
+    return Text.assemble((printable(id), "cyan"), "\n", marked(snippet(text)))
 
 
 def _topic_line(topic: Topic) -> Text:

@@ -1,19 +1,26 @@
-"""Defines `cince search`, `cince explain` and `cince duplicates`, which ask an index something."""
+"""Defines `cince search` and `cince explain`, which ask an index something."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cince_index import Hit, Index, InputError, Record, document_of
+from cince_index import Hit, Index, InputError, document_of
 from cince_index.cli import display
 from cince_index.cli.console import progress_bar, say
-from cince_index.cli.options import AsJson, Device, FilterJson, IndexFolder, parse_filter, split_names
+from cince_index.cli.options import (
+    AsJson,
+    Device,
+    FilterJson,
+    IndexFolder,
+    Threshold,
+    Verify,
+    parse_filter,
+    split_names,
+)
 
 HitCount = Annotated[int | None, typer.Option("-k", min=1, help="How many hits: 10, or all paraphrases.")]
 Offset = Annotated[int, typer.Option(min=0, help="How many hits to skip.")]
-Threshold = Annotated[float | None, typer.Option(help="The least score, from 0.5 (unrelated) to 1.")]
 Group = Annotated[bool, typer.Option("--group", help="Only the best passage of each document.")]
 GroupKey = Annotated[str | None, typer.Option(metavar="KEY", help="Only the best hit for each value of KEY.")]
 Diversity = Annotated[float, typer.Option(help="From 0 to 1: prefer hits that differ from each other.")]
@@ -25,10 +32,6 @@ Typos = Annotated[bool, typer.Option(help="Correct a word that no record has.")]
 VectorOnly = Annotated[bool, typer.Option("--vector-only", help="No exact keywords, no feedback.")]
 Exact = Annotated[bool, typer.Option("--exact", help="Compare every vector, even in a large index.")]
 QueryEncoders = Annotated[list[str] | None, typer.Option(help="Run only these on the query.")]
-LabelledPairs = Annotated[
-    Path | None, typer.Option(help="Labelled pairs to set and store the threshold from.")
-]
-Precision = Annotated[float | None, typer.Option(help="With --calibrate: aim for this, not the best F1.")]
 
 
 def search(
@@ -44,6 +47,7 @@ def search(
     operators: Operators = False,
     typos: Typos = True,
     paraphrases: Paraphrases = False,
+    verify: Verify = True,
     vector_only: VectorOnly = False,
     exact: Exact = False,
     query_encoders: QueryEncoders = None,
@@ -59,10 +63,14 @@ def search(
             "--paraphrases can't be combined with --offset, --diversity, --operators, --vector-only, "
             "--exact or --query-encoders."
         )
+    if not (verify or paraphrases):
+        raise InputError("--no-verify needs --paraphrases.")
     grouping = document_of if group else group_by
     with progress_bar(), Index.open(folder, device=device) as index:
         if paraphrases:
-            hits = index.paraphrases(query, threshold, filter=conditions, group_by=grouping)[:k]
+            hits = index.paraphrases(query, threshold, verify=verify, filter=conditions, group_by=grouping)[
+                :k
+            ]
         else:
             hits = index.search(
                 query,
@@ -85,7 +93,7 @@ def search(
     elif hits:
         display.print_hits(hits, first_rank=offset + 1)
     else:
-        say("Nothing found.")
+        say(f"Nothing found. {display.VERIFIER_HINT}" if paraphrases and verify else "Nothing found.")
 
 
 def explain(
@@ -117,36 +125,5 @@ def explain(
         display.print_explanation(explanation)
 
 
-def duplicates(
-    folder: IndexFolder,
-    threshold: Threshold = None,
-    filter: FilterJson = None,
-    calibrate: LabelledPairs = None,
-    precision: Precision = None,
-    as_json: AsJson = False,
-) -> None:
-    """List groups of records that say the same thing."""
-    conditions = parse_filter(filter)
-    if (precision is not None and not calibrate) or (calibrate and threshold is not None):
-        raise InputError("Pass either --threshold, or --calibrate with or without --precision.")
-    with progress_bar(), Index.open(folder) as index:
-        if calibrate:
-            from cince_index.evaluation import read_labelled_pairs
-
-            calibrated = index.calibrate(read_labelled_pairs(calibrate), precision=precision)
-            say(f"The threshold is now {calibrated:.3f}.")
-        groups = [index.get(ids) for ids in index.duplicates(threshold, filter=conditions)]
-    if as_json:
-        display.print_json(map(_group_json, groups))
-    elif groups:
-        display.print_groups(groups)
-    else:
-        say("No duplicates found.")
-
-
 def _hit_json(hit: Hit) -> dict[str, object]:
     return {name: getattr(hit, name) for name in ("id", "text", "metadata", "score", "highlights")}
-
-
-def _group_json(group: list[Record]) -> dict[str, object]:
-    return {"ids": [record.id for record in group], "texts": [record.text for record in group]}

@@ -24,6 +24,10 @@ EncoderNames = Annotated[
 FilterJson = Annotated[
     str | None, typer.Option("--filter", metavar="JSON", help='Only records like {"year": {"$gte": 2020}}.')
 ]
+Threshold = Annotated[float | None, typer.Option(help="The least score, from 0.5 (unrelated) to 1.")]
+Verify = Annotated[
+    bool, typer.Option(help="Let the verifier judge each likely paraphrase, or go by similarity alone.")
+]
 
 
 def split_names(names: list[str] | None) -> list[str] | None:

@@ -135,6 +135,12 @@ def read_labelled_pairs(path: PathLike) -> list[tuple[str, str, bool]]:
     return examples.labelled_pairs(rows)
 
 
+def read_pairs(path: PathLike) -> list[tuple[str, str]]:
+    """Read the columns `sentence1` and `sentence2` of a table."""
+    rows = read_rows(Path(path), "sentence1 and sentence2")
+    return [(row.text("sentence1"), row.text("sentence2")) for row in rows]
+
+
 def read_judged_queries(folder: PathLike, is_document: Callable[[str], object] = bool) -> list[JudgedQuery]:
     """Read the queries of a BEIR folder, with their judgements.
 

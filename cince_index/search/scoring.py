@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,11 @@ class Scorer(ABC):
         self.pool = pool
         self.meaning = meaning
         self._exact = exact
-        self.first_candidates = self.candidates(self.first_count, pool, nearest)
+        self._nearest = nearest
+
+    @cached_property
+    def first_candidates(self) -> RowVectors:
+        return self.candidates(self.first_count, self.pool, self._nearest)
 
     @staticmethod
     @abstractmethod

@@ -35,7 +35,7 @@ class IndexInfo:
         fingerprint: The model's fingerprint.
         records_bytes: The disk space of the records, or 0 for an index in memory.
         cache_bytes: The disk space of the search cache.
-        paraphrase_threshold: What `paraphrases` and `duplicates` use by default.
+        paraphrase_threshold: `Index.threshold`.
         unfinished: Whether a build was interrupted, or is still running.
         encoders: An `EncoderInfo` for each encoder.
         refits_itself: Whether an `add` may still replace the model, while the index is small.

@@ -123,7 +123,9 @@ def _verdicts(texts: list[Framed], scores: list[float], least: float, verifier: 
     def verdict(position: int) -> Verdict:
         score = scores[position]
         if score < least:
-            return Verdict(False, Reason.UNRELATED if score < CANDIDATE_THRESHOLD else Reason.THRESHOLD, score)
+            return Verdict(
+                False, Reason.UNRELATED if score < CANDIDATE_THRESHOLD else Reason.THRESHOLD, score
+            )
         reason = verifier.judge(texts[2 * position], texts[2 * position + 1], score).reason
         return Verdict(reason is None, reason, score)
 

@@ -85,7 +85,13 @@ class Deduplication:
 
 
 def deduplicate(
-    store: Store, threshold: float | None, condition: Condition | None, keep: Keep, *, verify: bool, delete: bool
+    store: Store,
+    threshold: float | None,
+    condition: Condition | None,
+    keep: Keep,
+    *,
+    verify: bool,
+    delete: bool,
 ) -> Deduplication:
     if delete:
         store.database.require_writable()
@@ -128,11 +134,15 @@ def deduplicate_batch(
                 match = next(iter(similar(reader, vector, least)), None)
             if match:
                 [kept] = reader.records([match.row])
-                found += [Duplicate(one.id, one.text, kept.id, kept.text, "index", match.score) for one in same]
+                found += [
+                    Duplicate(one.id, one.text, kept.id, kept.text, "index", match.score) for one in same
+                ]
             else:
                 new.append(position)
     new_vectors = model.fusion.for_similarity(vectors[new])
-    for group in groups_of([copies[position] for position in new], new_vectors, model, least, order, boilerplate):
+    for group in groups_of(
+        [copies[position] for position in new], new_vectors, model, least, order, boilerplate
+    ):
         found += _duplicates_in(group, "batch")
     return _result(members, found)
 

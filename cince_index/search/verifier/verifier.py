@@ -10,12 +10,12 @@ from cince_index.search.verifier import entailment
 from cince_index.search.verifier.boilerplate import Framed, comparable
 from cince_index.search.verifier.differences import Part, differing_parts
 from cince_index.search.verifier.entailment import infer
-from cince_index.search.verifier.reasons import Reason
-from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated
 from cince_index.search.verifier.quantities import numbers_differ, quantities
+from cince_index.search.verifier.reasons import Reason
 from cince_index.search.verifier.roles import roles_are_swapped
 from cince_index.search.verifier.spelling import corrected, is_unreadable
 from cince_index.search.verifier.tokens import plain, tokens, wording
+from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated
 
 _MOST_PART_CHARACTERS = 2_000
 # These limits are for the model's probabilities. docs/quality-paraphrases.md says how they were chosen.
