@@ -53,7 +53,7 @@ def score_pairs(name):
         print_row(method, scores >= threshold, labels)
     if name in OWN_SETS:
         # Here the candidates have to be found too, among the second texts of all the pairs.
-        index = Index.build(dict.fromkeys(seconds))
+        index = Index.build(sorted(set(seconds)))
         found = [second in [hit.text for hit in index.paraphrases(first)] for first, second in pairs]
         print_row("default, by lookup", found, labels)
 

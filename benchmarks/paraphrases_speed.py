@@ -42,9 +42,8 @@ def timed(label, seconds):
     processor_start = time.process_time()
     yield
     seconds[label] = time.perf_counter() - start
-    print(
-        f"{label}: {seconds[label]:.1f} s ({time.process_time() - processor_start:.1f} s of processor time)"
-    )
+    processor_seconds = time.process_time() - processor_start
+    print(f"{label}: {seconds[label]:.1f} s ({processor_seconds:.1f} s of processor time)")
 
 
 def time_lookups(index, queries):

@@ -67,41 +67,47 @@ class Attention:
         graph = self._graph
         heads, _, head_width = layer.offset_keys.shape
         scale = (3 * head_width) ** -0.5
-        buckets, by_query, by_key = self._offset_layout
+        ascending, descending = self._offset_buckets
 
-        def scores(vectors: Value, table: Floats, columns: Value) -> Value:
+        def scores(vectors: Value, table: Floats, buckets: Value) -> Value:
             by_head = graph.op("Reshape", vectors, [-1, heads, head_width])
             by_head = graph.op("Transpose", by_head, perm=[1, 0, 2])
             offsets = graph.op("Gather", table, buckets, axis=1)
-            products = graph.contrib_op("FusedMatMul", by_head, offsets, transB=1, alpha=scale)
-            return graph.op("Gather", graph.op("Reshape", products, [1, heads, -1]), columns, axis=2)
+            return self._skewed(graph.contrib_op("FusedMatMul", by_head, offsets, transB=1, alpha=scale))
 
-        of_queries = scores(queries, layer.offset_keys, by_query)
-        of_keys = scores(keys, layer.offset_queries, by_key)
+        of_queries = scores(queries, layer.offset_keys, descending)
+        of_keys = graph.op("Transpose", scores(keys, layer.offset_queries, ascending), perm=[0, 1, 3, 2])
         operands = [queries, keys, values, "", "", graph.op("Add", of_queries, of_keys)]
         return graph.contrib_op("MultiHeadAttention", *operands, num_heads=heads, scale=scale)
 
     @cached_property
-    def _offset_layout(self) -> tuple[Value, Value, Value]:
-        """Return the buckets of this text's offsets, and two (tokens, tokens) arrays of positions.
-
-        Those say where a query and a key meet in a flattened (tokens, offsets) table, whose rows are the
-        queries for the first array, and the keys for the second.
-        """
+    def _offset_buckets(self) -> tuple[Value, Value]:
+        """Return the buckets of this text's 2 * tokens - 1 offsets, in ascending and descending order."""
         op = self._graph.op
         table = self._body.offset_buckets
         assert table is not None
-        farthest = op("Sub", self._token_count, 1)
-        offsets = op("Range", op("Neg", farthest), self._token_count, 1)
-        keys = op("Range", 0, self._token_count, 1)
-        queries = op("Unsqueeze", keys, [1])
-        columns = op("Add", op("Sub", queries, keys), farthest)
-        row_length = op("Size", offsets)
-        return (
-            op("Gather", table, op("Add", offsets, len(table) // 2)),
-            op("Add", op("Mul", queries, row_length), columns),
-            op("Add", op("Mul", keys, row_length), columns),
+        middle = len(table) // 2
+        offsets = op("Range", op("Sub", 1, self._token_count), self._token_count, 1)
+        return op("Gather", table, op("Add", middle, offsets)), op(
+            "Gather", table, op("Sub", middle, offsets)
         )
+
+    def _skewed(self, by_offset: Value) -> Value:
+        """Turn (heads, tokens, offsets) scores into (1, heads, tokens, tokens) ones.
+
+        Each row's wanted columns begin one earlier, so they line up if the rows are read one shorter.
+        """
+        op = self._graph.op
+        start, shape, count = self._skew_layout
+        flat = op("Reshape", by_offset, [self._body.heads, -1])
+        rows = op("Reshape", op("Slice", flat, start, [-1], [1]), shape)
+        return op("Slice", rows, [0], count, [3])
+
+    @cached_property
+    def _skew_layout(self) -> tuple[Value, Value, Value]:
+        op = self._graph.op
+        count = op("Unsqueeze", self._token_count, [0])
+        return op("Sub", count, 1), op("Concat", [1, self._body.heads], count, [-1], axis=0), count
 
     def _attend_nearby(self, queries: Value, keys: Value, values: Value, reach: int) -> Value:
         """Attend block by block, so that time and memory grow with the tokens and not with their square."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from cince_index.arrays import Floats, angular_score, angular_similarity, row_dots, top_positions
 from cince_index.model.calibration import DEFAULT_THRESHOLD
-from cince_index.parallel import map_on_cores
+from cince_index.parallel import standing_pool, usable_cores
 from cince_index.search.grouping import first_of_each_group
 from cince_index.search.hits import Hit, read_hits
 from cince_index.search.options import GroupBy, check_group_by
@@ -28,7 +28,7 @@ _MARGIN = 0.02  # How far below the best hit a tentative one may score.
 # A lookup ends when the costs of the misses since its last match add up to its patience.
 _PATIENCE = 300
 _COST_OF_A_FAR_MISS = 60  # One that took a model, and scores below the default threshold.
-_COST_OF_A_NEAR_MISS = 10
+_COST_OF_A_NEAR_MISS = 20
 _COST_OF_A_LOW_SCORE = 10
 _COST_OF_A_CHECK = 1
 
@@ -115,12 +115,13 @@ class Lookup:
 
     def _walk(self, vector: Floats) -> Iterator[Match]:
         candidates = _nearest_first(self._reader, vector)
+        each = standing_pool().map if usable_cores() > 1 else map
         spent = 0
         while spent < _PATIENCE and (rows := list(islice(candidates, _CANDIDATES_AT_ONCE))):
             texts = [record.text for record in self._reader.records(rows)]
             new = {text: row for text, row in zip(texts, rows, strict=True) if text not in self._by_text}
             scored = [self._scored(text, row) for text, row in new.items()]
-            self._by_text.update(zip(new, map_on_cores(self._outcome, scored), strict=True))
+            self._by_text.update(zip(new, each(self._outcome, scored), strict=True))
             for row, text in zip(rows, texts, strict=True):
                 outcome = self._by_text[text]
                 if outcome.judgement.reason:

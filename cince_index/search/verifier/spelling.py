@@ -13,17 +13,20 @@ _OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
 
 
 def corrected(text: str, other: str) -> str:
-    """Replace each word that isn't English by an English word of the other text that is a slip away."""
+    """Replace typos by the English words of the other text that are a slip away."""
     own = _plain_words(text)
     others = _plain_words(other)
     targets = [word for word in others if word not in own and is_english(word)]
-    corrections = {}
+    slips: dict[str, str] = {}
     for word in own:
         if word not in others and len(word) >= _SHORTEST_TYPO:
             for target in targets:
-                if _is_typo(word, target):
-                    corrections.setdefault(word, target)
-    return replace_tokens(text, corrections) if corrections else text
+                if _is_slip(word, target):
+                    slips.setdefault(word, target)
+    # Beside a sure typo, "rest" for "reset" is one too. Alone, it may be meant.
+    has_typo = not all(map(_is_known, slips))
+    corrections = {word: target for word, target in slips.items() if _is_mistyped(word, target)}
+    return replace_tokens(text, corrections) if has_typo else text
 
 
 def is_unreadable(first: list[str], second: list[str]) -> bool:
@@ -40,13 +43,20 @@ def _plain_words(text: str) -> dict[str, None]:
     return dict.fromkeys(word.casefold() for word in words if word.isalpha())
 
 
-def _is_typo(word: str, target: str) -> bool:
+def _is_slip(word: str, target: str) -> bool:
     if unmarked(word) == target:
         return True
-    if word[0] != target[0] or is_english(word):  # People rarely get the first letter wrong.
-        return False
-    slips = 2 if len(target) >= _SHORTEST_WITH_TWO_SLIPS else 1
-    return _is_within(word, target, slips)
+    slips = 2 if len(target) >= _SHORTEST_WITH_TWO_SLIPS and not is_english(word) else 1
+    return word[0] == target[0] and _is_within(word, target, slips)  # The first letter is rarely wrong.
+
+
+def _is_mistyped(word: str, target: str) -> bool:
+    """An English word with one letter replaced, such as "hear" for "heat", is left as it is."""
+    return not _is_known(word) or len(word) < len(target) or sorted(word) == sorted(target)
+
+
+def _is_known(word: str) -> bool:
+    return word.isascii() and is_english(word)
 
 
 def _is_within(first: str, second: str, edits: int) -> bool:
@@ -79,5 +89,5 @@ def _is_english_text(found: list[str]) -> bool:
     """Judge by the words that are no names."""
     words = [token for token in found if token.isalpha()]
     common = words[:1] + [word for word in words[1:] if word.islower()]
-    english_count = sum(word.isascii() and is_english(word.casefold()) for word in common)
+    english_count = sum(_is_known(word.casefold()) for word in common)
     return any(map(is_word, found)) and english_count >= _LEAST_ENGLISH_SHARE * len(common)

@@ -52,7 +52,7 @@ def wording(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=50_000)
 def is_english(word: str) -> bool:
-    """Say whether a word in lower case has the stem of an English one. A stop word has no term, and passes."""
+    """Say whether a word in lower case has the stem of an English one. A stop word passes."""
     return all(map(is_english_word, term_set(word)))
 
 

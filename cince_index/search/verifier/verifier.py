@@ -2,6 +2,7 @@
 
 from contextvars import copy_context
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 from cince_index.model.model import CinceModel
@@ -15,23 +16,26 @@ from cince_index.search.verifier.reasons import Reason
 from cince_index.search.verifier.roles import roles_are_swapped
 from cince_index.search.verifier.spelling import corrected, is_unreadable
 from cince_index.search.verifier.tokens import plain, tokens, wording
-from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated
+from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated, question_words_differ
 
 _MOST_PART_CHARACTERS = 2_000
 # These limits are for the model's probabilities. docs/quality-paraphrases.md says how they were chosen.
 _CLEAR = 0.8
 _CERTAIN = 0.95
 _MOST_WORD_CONTRADICTION = 0.35
-_ENTAILMENT_SHARE = 0.25
+_ENTAILMENT_SHARE = 1 / 3
+_LEAST_EVIDENCE = 0.82  # the similarity plus that share of the mean entailment
 
 
 class _Limits(NamedTuple):
-    contradiction: float  # The most, as a mean of both directions.
-    evidence: float  # The least sum of the similarity and a share of the mean entailment.
+    one_contradiction: float  # The most in either direction.
+    mean_contradiction: float
+    enough_similarity: float  # With this much, no entailment is needed.
 
 
-_USUAL = _Limits(contradiction=0.5, evidence=0.82)
-_FOR_QUESTIONS = _Limits(contradiction=0.9, evidence=0.77)  # The model learned on statements.
+_USUAL = _Limits(one_contradiction=0.9, mean_contradiction=0.5, enough_similarity=_LEAST_EVIDENCE)
+# The model learned on statements, and is less sure of questions.
+_FOR_QUESTIONS = _Limits(one_contradiction=0.98, mean_contradiction=0.9, enough_similarity=0.77)
 
 
 class Judgement(NamedTuple):
@@ -76,35 +80,44 @@ class Verifier:
     def _judge_part(self, longer: str, shorter: str, score: float | None, tentative: bool) -> Judgement:
         if not self._classifier.fits(longer, shorter):
             return Judgement(Reason.TOO_LONG)
-        are_questions = longer.endswith("?") and shorter.endswith("?")
-        forward = infer(self._classifier, longer, shorter)
-        if forward.contradiction > _CERTAIN:
-            return Judgement(Reason.CONTRADICTION)
-        if are_questions and not tentative and forward.entailment < _CERTAIN:
-            return Judgement(Reason.UNRELATED)
-        backward = infer(self._classifier, shorter, longer)
-
         edit = Edit.between(longer, shorter)
+        are_questions = longer.endswith("?") and shorter.endswith("?")
         is_lenient = are_questions and not self._strict and not edit.replaced
         limits = _FOR_QUESTIONS if is_lenient else _USUAL
-        if (forward.contradiction + backward.contradiction) / 2 > limits.contradiction:
-            return Judgement(Reason.CONTRADICTION)
-        if edit.replaced and self._contradiction(*edit.replaced) > _MOST_WORD_CONTRADICTION:
-            return Judgement(Reason.CONTRADICTION)
-
-        mutual = min(forward.entailment, backward.entailment)
-        match = Judgement(None, is_tentative=are_questions and mutual < _CERTAIN)
-        if mutual >= _CLEAR:
-            return match
-        if edit.doubles or (edit.adds and self._strict) or (edit.adds_a_third and not is_lenient):
-            return Judgement(Reason.DETAIL)
-        if edit.replaced and self._strict:
-            return Judgement(Reason.UNRELATED)
+        if self._strict:
+            adds_detail = edit.adds or edit.doubles
+        else:
+            adds_detail = edit.adds_a_third and (edit.doubles or not is_lenient)
         if score is None:
             [score] = self._model.similarity([longer], [shorter]).tolist()
-        if not edit.replaced:  # The model takes a neighbouring word, such as "edit" for "view", to entail.
-            score += _ENTAILMENT_SHARE * (forward.entailment + backward.entailment) / 2
-        return match if score >= limits.evidence else Judgement(Reason.UNRELATED)
+        shortfall = 0 if score >= limits.enough_similarity else _LEAST_EVIDENCE - score
+
+        # What each direction needs, if the pair is to have a chance. This often saves the second.
+        if are_questions and not tentative:
+            least_entailment = _CERTAIN
+        elif adds_detail or (edit.replaced and (self._strict or shortfall > 0)):
+            # The model may find that a neighbouring word, such as "view" for "edit", follows one way.
+            least_entailment = _CLEAR
+        else:
+            least_entailment = min(2 * shortfall / _ENTAILMENT_SHARE - 1, _CLEAR)
+
+        inferences = []
+        for premise, hypothesis in [(shorter, longer), (longer, shorter)]:  # The first fails more often.
+            inference = infer(self._classifier, premise, hypothesis)
+            if inference.contradiction > limits.one_contradiction:
+                return Judgement(Reason.CONTRADICTION)
+            if inference.entailment < least_entailment:
+                return Judgement(Reason.DETAIL if adds_detail else Reason.UNRELATED)
+            inferences.append(inference)
+        contradictions, entailments = zip(*inferences, strict=True)
+        if fmean(contradictions) > limits.mean_contradiction:
+            return Judgement(Reason.CONTRADICTION)
+
+        if min(entailments) < _CLEAR and _ENTAILMENT_SHARE * fmean(entailments) < shortfall:
+            return Judgement(Reason.UNRELATED)
+        if edit.replaced and self._contradiction(*edit.replaced) > _MOST_WORD_CONTRADICTION:
+            return Judgement(Reason.CONTRADICTION)
+        return Judgement(None, is_tentative=are_questions and min(entailments) < _CERTAIN)
 
     def _contradiction(self, word: str, other: str) -> float:
         """Compare two words alone, as the model can overlook them in sentences that are otherwise equal."""
@@ -141,4 +154,6 @@ def _objection(longer: str, shorter: str) -> Reason | None:
         return Reason.NAME
     if only_one_is_negated(*pair):
         return Reason.CONTRADICTION
+    if question_words_differ(*pair):
+        return Reason.UNRELATED
     return Reason.ROLES if roles_are_swapped(*pair) else None

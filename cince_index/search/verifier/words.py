@@ -11,6 +11,7 @@ from cince_index.search.verifier.tokens import is_word, tokens
 _NEGATION = regex.compile(r"not?|never|without|cannot|\w+n't|(?:ca|do|does|did|is|are|was|wo)nt")
 _CODE = regex.compile(r"\p{L}.*[\d_@+#]|\w\w[./]\w\w")  # as in "B12", "C++" and "config.yaml"
 _OPENERS = frozenset('.!?:"“(')  # A capital after these shows no name.
+_QUESTION_WORDS = frozenset(["how", "when", "where", "who", "why"])
 _FEWEST_EXTRA_TERMS = 3
 
 
@@ -55,6 +56,14 @@ def only_one_is_negated(first: list[str], second: list[str]) -> bool:
     if len(first) - len(ours) == len(second) - len(theirs):
         return False
     return term_set(" ".join(ours)) == term_set(" ".join(theirs))
+
+
+def question_words_differ(first: list[str], second: list[str]) -> bool:
+    """Say whether the texts have the same content words, and one asks why, say, and the other when."""
+    asked = {first[0].casefold(), second[0].casefold()}
+    if len(asked & _QUESTION_WORDS) < 2 or asked == {"how", "where"}:  # Both ask for the way to do a thing.
+        return False
+    return term_set(" ".join(first)) == term_set(" ".join(second))
 
 
 def _word_with(text: str, terms: set[int]) -> str:
