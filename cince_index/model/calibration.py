@@ -55,8 +55,8 @@ class LabelledPairs(NamedTuple):
         recall = float(accepted[labels].mean())
         false_share = float(accepted[~labels].mean())
         # A high wanted precision may rightly accept few pairs.
-        least_informedness = 0 if self.precision else _LEAST_INFORMEDNESS
-        if _auc(scores, labels) < _LEAST_AUC or recall - false_share <= least_informedness:
+        is_useful = recall > 0 if self.precision else recall - false_share > _LEAST_INFORMEDNESS
+        if _auc(scores, labels) < _LEAST_AUC or not is_useful:
             raise InputError(
                 f"No threshold separates these pairs: the best accepts {recall:.0%} of those that mean the "
                 f"same and {false_share:.0%} of the others, cross-validated. Nothing was stored. "

@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ from cince_index import (
     InputError,
     StorageError,
     TransformerEncoder,
-    make_bundle,
 )
+from cince_index import make_bundle as make_whole_bundle
 from cince_index.runtime import hub
 
 CINCE = Path(sys.executable).with_name("cince")
@@ -27,6 +28,8 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 OLD = "a" * 40
 NEW = "b" * 40
 TEXTS = ["a cat", "a dog"]
+
+make_bundle = partial(make_whole_bundle, verifier=False)  # The made-up caches here lack the verifier.
 
 
 class Lengths:
@@ -97,6 +100,8 @@ def test_a_moved_bundle_indexes_and_searches_without_a_network_a_cache_or_a_writ
     hits = cince(*query, **offline)
     assert json.loads(hits.splitlines()[0])["id"] == "warranty"
     assert hits == cince(*query)
+    pair = ["check-pairs", "The bell is broken", "The bell doesn't work", "--json"]
+    assert json.loads(cince(*pair, **offline))["same"]
     assert not caches.exists()
     assert stamps(moved) == before
 

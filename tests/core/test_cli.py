@@ -200,7 +200,7 @@ def test_explain_gives_the_parts_of_the_best_hit(results, folder):
     assert list(parts["keywords"]) == ["e21", "21", "error", "e"]
 
 
-def test_paraphrases_duplicates_and_calibration(results, folder, tmp_path):
+def test_paraphrases_duplicates_and_calibration(cince, results, folder, tmp_path):
     with Index.open(folder) as index:
         index.add(["How do I oil the chain?", "How should I oil the chain?"], ["a", "b"])
     assert [group["ids"] for group in results("duplicates", folder)] == [["a", "b"]]
@@ -211,8 +211,54 @@ def test_paraphrases_duplicates_and_calibration(results, folder, tmp_path):
 
     pairs = tmp_path / "pairs.tsv"
     pairs.write_text("sentence1\tsentence2\tlabel\nA bell.\tA bell.\t1\nA bell.\tThe bell.\t0\n")
-    assert results("duplicates", folder, "--calibrate", pairs) == []
+    status, out, errors = cince("duplicates", folder, "--calibrate", pairs)
+    assert (status, out) == (0, "")
+    assert "precision is 1.00 and recall 1.00" in errors
     assert results("info", folder)[0]["paraphrase_threshold"] > 0.99
+
+
+def test_no_verify_goes_by_similarity_alone(cince, results, folder):
+    with Index.open(folder) as index:
+        index.add(["Pump the tyre to 4 bar", "Pump the tyre to 6 bar"], ["four", "six"])
+    lookup = ["search", folder, "Pump the tyre to 4 bar", "--paraphrases"]
+
+    assert [hit["id"] for hit in results(*lookup)] == ["four"]
+    assert [hit["id"] for hit in results(*lookup, "--no-verify")] == ["four", "six"]
+    assert results("duplicates", folder) == []
+    assert [group["ids"] for group in results("duplicates", folder, "--no-verify")] == [["four", "six"]]
+    assert "needs --paraphrases" in cince("search", folder, "tyre", "--no-verify")[2]
+
+
+def test_pairs_are_checked_with_a_reason(cince, results, folder, tmp_path):
+    pairs = tmp_path / "pairs.csv"
+    pairs.write_text("sentence1,sentence2\nThe bell is broken,The bell doesn't work\n2 bells,3 bells\n")
+    verdicts = results("check-pairs", "--pairs", pairs, "--index", folder)
+    assert [(one["same"], one["reason"]) for one in verdicts] == [(True, None), (False, "a different number")]
+
+    status, out, _ = cince("check-pairs", "From Bath to Hull \x1b[2J", "From Hull to Bath \x1b[2J")
+    assert (status, out.splitlines()[0][:17]) == (0, "no: swapped roles")
+    assert "\x1b" not in out
+    assert "two texts" in cince("check-pairs", "only one")[2]
+
+
+def test_deduplicate_lists_writes_a_table_and_deletes_on_request(cince, results, folder, tmp_path):
+    with Index.open(folder) as index:
+        index.add(["How do I oil the chain?", "How should I oil the chain?"], ["a", "b"])
+        size = len(index)
+    new = tmp_path / "new.csv"
+    new.write_text("id,text\nx,How can I oil the chain?\ny,Do you sell socks?\n")
+    table = tmp_path / "table.csv"
+
+    assert "How should I oil" in cince("deduplicate", folder)[1]
+    assert [one["id"] for one in results("deduplicate", folder, new)] == ["x"]
+    assert "own duplicates" in cince("deduplicate", folder, new, "--delete")[2]
+    assert "already exists" in cince("deduplicate", folder, "--delete", "--table", new)[2]
+    assert results("info", folder)[0]["records"] == size
+
+    _, _, errors = cince("deduplicate", folder, "--keep", "last", "--delete", "--table", table)
+    assert "1 deleted" in errors
+    assert table.read_text("utf-8-sig").splitlines()[1].startswith('"a","How do I oil the chain?","b"')
+    assert results("info", folder)[0]["records"] == size - 1
 
 
 def test_an_export_searches_like_the_index_in_plain_faiss_and_from_parquet(cince, results, folder, tmp_path):

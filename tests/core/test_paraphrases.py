@@ -5,7 +5,7 @@ import pytest
 
 from cince_index import CinceModel, Index, InputError
 from cince_index.arrays import unit
-from cince_index.search import pairs
+from cince_index.search.paraphrases import pairs
 
 PAIRS = [
     ("How do I reset my password?", "How can I reset my password?", True),
@@ -53,21 +53,24 @@ def test_groups_and_lookups_have_no_cap(index):
 
 
 def test_a_chain_of_close_texts_is_not_one_group():
-    groups = index_of_angles([str(angle) for angle in range(0, 180, 10)]).duplicates(1 - 25 / 180)
+    groups = index_of_angles([str(angle) for angle in range(0, 180, 10)]).duplicates(
+        1 - 25 / 180, verify=False
+    )
     assert sum(map(len, groups)) >= 16
     assert all(abs(int(a) - int(b)) <= 25 for group in groups for a, b in combinations(group, 2))
 
 
 def test_a_large_group_of_different_texts_stays_whole():
     texts = [f"{n / 1000:.3f}" for n in range(2500)]
-    assert index_of_angles([*texts, "90"]).duplicates() == [texts]
+    assert index_of_angles([*texts, "90"]).duplicates(verify=False) == [texts]
 
 
 def test_duplicates_keep_to_the_filter_and_an_empty_index_has_none():
     index = index_of_angles([])
     assert index.duplicates() == index.paraphrases("1") == []
     index.add(["1", "1", "2", "2"], list("abcd"), [{"tenant": n % 2} for n in range(4)])
-    assert index.duplicates(filter={"tenant": 1}) == [["b", "d"]]
+    assert index.duplicates(filter={"tenant": 1}, verify=False) == [["b", "d"]]
+    assert index.duplicates(filter={"tenant": 1}) == []
 
 
 def test_cells_find_the_pairs_of_an_exact_search(monkeypatch):
@@ -84,11 +87,62 @@ def test_cells_find_the_pairs_of_an_exact_search(monkeypatch):
     assert found.nnz >= 0.98 * exact.nnz
 
 
+@pytest.mark.parametrize("all_pairs_up_to", [10_000, 1000])
+def test_the_nearest_earlier_vector_is_found(monkeypatch, all_pairs_up_to):
+    rng = np.random.default_rng(0)
+    originals = rng.standard_normal((3000, 32))
+    vectors = unit(np.vstack([originals, originals + 0.2 * rng.standard_normal(originals.shape)]))
+    monkeypatch.setattr(pairs, "ALL_PAIRS_UP_TO", all_pairs_up_to)
+
+    positions, cosines = pairs.nearest_earlier(vectors, 4, cluster_width=32)
+
+    assert np.mean(positions[3000:, 0] == np.arange(3000)) >= 0.98
+    assert ((positions < np.arange(6000)[:, None]) | np.isinf(cosines)).all()
+
+
+def test_calibration_reports_what_it_reaches_on_pairs_that_it_did_not_see():
+    labelled = [("0", str(angle), angle <= 20) for angle in range(1, 41)]
+    result = index_of_angles([]).calibrate(labelled, verify=False)
+
+    assert result == pytest.approx(1 - 20 / 180, abs=1e-5)
+    assert (result.precision, result.recall) == (1, 0.95)  # The farthest true pair is missed when held out.
+
+
+def test_calibration_refuses_pairs_that_it_cannot_separate_and_stores_nothing():
+    index = index_of_angles([])
+    with pytest.raises(InputError, match="No threshold separates"):
+        index.calibrate([("0", str(angle), angle % 2 == 0) for angle in range(1, 41)], verify=False)
+    assert index.threshold == 0.77
+
+
+def test_a_threshold_that_counts_on_the_verifier_is_not_used_without_it(index):
+    labelled = [
+        ("Can I get my money back?", "How do I request a refund?", True),
+        ("The parcel is late", "My package is delayed", True),
+        ("The lamp is broken", "The light doesn't work", True),
+        ("Take 5 mg a day", "Take 50 mg a day", False),
+        ("Turn the alarm on", "Turn the alarm off", False),
+    ]
+    with pytest.raises(InputError, match="No threshold separates"):
+        index.calibrate(labelled, verify=False)
+    result = index.calibrate(labelled)
+    index.add(["How do I request a refund?"])
+
+    assert index.threshold == result < 0.77
+    assert result.precision == 1
+    assert len(index.paraphrases("Can I get my money back?")) == 1
+    assert index.paraphrases("Can I get my money back?", verify=False) == []
+    index.refit()
+    assert 0.58 < index.threshold < 0.77
+
+
 def test_calibration_is_stored_and_done_again_by_a_refit(index, tmp_path):
     def lowest_true_score(model):
         return min(model.similarity([a], [b])[0] for a, b, same in PAIRS if same)
 
-    assert index.calibrate(PAIRS[:3] + PAIRS[4:]) == pytest.approx(lowest_true_score(index.model), abs=1e-5)
+    assert index.calibrate(PAIRS[:3] + PAIRS[4:], verify=False) == pytest.approx(
+        lowest_true_score(index.model), abs=1e-5
+    )
     before, fingerprint = index.threshold, index.model.fingerprint
     index.add([f"The motor of model {n} is sealed against rain." for n in range(100)])
     assert index.model.fingerprint == fingerprint
@@ -105,10 +159,10 @@ def test_calibration_finds_the_best_f1_or_the_wanted_precision():
     labels = {9: True, 18: True, 27: False, 36: True, 45: True, 54: False, 63: False}
     labelled, index = [("0", str(angle), same) for angle, same in labels.items()], index_of_angles([])
 
-    assert index.calibrate(labelled) == pytest.approx(1 - 45 / 180, abs=1e-5)
-    assert index.calibrate(labelled, precision=0.9) == pytest.approx(1 - 18 / 180, abs=1e-5)
+    assert index.calibrate(labelled, verify=False) == pytest.approx(1 - 45 / 180, abs=1e-5)
+    assert index.calibrate(labelled, precision=0.9, verify=False) == pytest.approx(1 - 18 / 180, abs=1e-5)
     with pytest.raises(InputError, match="No threshold reaches"):
-        index.calibrate([("0", "5", False), ("0", "9", True)], precision=0.9)
+        index.calibrate([("0", "5", False), *labelled], precision=0.9, verify=False)
     with pytest.raises(InputError, match="both"):
         index.calibrate(labelled[:2])
     assert index.threshold == pytest.approx(0.9, abs=1e-5)

@@ -11,6 +11,7 @@ from cince_index import TransformerEncoder
 from cince_index.runtime import hub
 from cince_index.runtime.classifier import PairClassifier
 from cince_index.runtime.model_files import ModelFiles
+from cince_index.search.verifier import entailment
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GRANITE = "ibm-granite/granite-embedding-30m-english"
@@ -105,6 +106,17 @@ def test_a_classifier_gives_the_logits_of_transformers(tmp_path, family, setting
 
     found = PairClassifier(ModelFiles(tmp_path), "float32").logits(*pair)
     np.testing.assert_allclose(found, model(**inputs).logits[0].detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_the_verifier_gives_the_logits_of_transformers_at_near_and_far_offsets(repeats):
+    files = entailment.model_files()
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(files.folder)
+    pair = ("A dog ran home. " * repeats, "The cat slept. " * repeats)
+    inputs = transformers.AutoTokenizer.from_pretrained(files.folder)(*pair, return_tensors="pt")
+
+    found = PairClassifier(files, "float32").logits(*pair)
+    np.testing.assert_allclose(found, model(**inputs).logits[0].detach(), atol=1e-3)
 
 
 def test_a_model_that_the_builder_refuses_runs_in_torch(tmp_path):
