@@ -18,6 +18,7 @@ from cince_index.evaluation import read_labelled_pairs
 OWN_SETS = ["tuning", "hard", "held-out"]
 SETS = [*OWN_SETS, "mrpc", "paws", "quora-mini"]
 PAWS_TUNING_PAIRS = 1000
+PAWS_TEST_PAIRS = 2000
 MINILM_THRESHOLDS = {"MiniLM at 0.77": 0.77, "MiniLM at cosine 0.9": float(angular_score(0.9))}
 
 
@@ -25,9 +26,10 @@ def labelled_pairs(name):
     if name in OWN_SETS:
         return read_labelled_pairs(Path(__file__).parent / "data" / f"pairs-{name}.csv")
     pairs = read_labelled_pairs(data_path(f"paraphrase/{name}-test.tsv"))
-    if name == "paws":  # It has no training split here, so some of its pairs helped to choose the settings.
-        seen = set(random.Random(0).sample(range(len(pairs)), 3 * PAWS_TUNING_PAIRS)[:PAWS_TUNING_PAIRS])
-        return [pair for position, pair in enumerate(pairs) if position not in seen]
+    if (
+        name == "paws"
+    ):  # It has no training split here, so the first of these pairs helped to choose the settings.
+        return random.Random(0).sample(pairs, PAWS_TUNING_PAIRS + PAWS_TEST_PAIRS)[PAWS_TUNING_PAIRS:]
     return pairs
 
 

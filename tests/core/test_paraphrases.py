@@ -162,7 +162,7 @@ def test_calibration_finds_the_best_f1_or_the_wanted_precision():
     assert index.calibrate(labelled, verify=False) == pytest.approx(1 - 45 / 180, abs=1e-5)
     assert index.calibrate(labelled, precision=0.9, verify=False) == pytest.approx(1 - 18 / 180, abs=1e-5)
     with pytest.raises(InputError, match="No threshold reaches"):
-        index.calibrate([("0", "5", False), *labelled], precision=0.9, verify=False)
+        index.calibrate([("0", "5", False), *labelled[:2], *labelled[5:] * 3], precision=0.9, verify=False)
     with pytest.raises(InputError, match="both"):
         index.calibrate(labelled[:2])
     assert index.threshold == pytest.approx(0.9, abs=1e-5)

@@ -73,6 +73,7 @@ def judged(monkeypatch):
         ("Why was the shop closed?", "When was the shop closed?", Reason.UNRELATED),
         ("Good work 👍", "Good work 👎", Reason.UNREADABLE),
         ("Das Fenster ist offen", "Das Fenster ist geschlossen", Reason.UNREADABLE),
+        ("Le chat mange la souris", "Le chat chasse la souris", Reason.UNREADABLE),
         ("Окно открыто", "Окно закрыто", Reason.UNREADABLE),
     ],
 )

@@ -23,8 +23,12 @@ _HOPE = r"(?i:(?:i )?hope (?:you are|you're|this \w+ finds you) (?:doing )?well)
 _GREETING = regex.compile(
     rf"(?:{_HELLO}(?: {_READERS}|(?: {_NAME}){{1,3}})?|{_HOPE})(?:[,.!:]+(?: |$)|$)",
 )
-_THANKS = r"(?:many )?(?:thanks|thank you)(?: (?:a lot|so much|very much|in advance|again|for your help))*"
-_REGARDS = r"(?:best |kind |warm )?regards|best(?: wishes)?|all the best|(?:yours )?sincerely|yours \w+ly"
+_THANKS = (
+    r"(?:many )?(?:thanks|thank you)(?: (?:a lot|so much|very much|in advance|again|for your help)){0,3}"
+)
+_REGARDS = (
+    r"(?:best |kind |warm )?regards|best(?: wishes|(?=,))|all the best|(?:yours )?sincerely|yours \w+ly"
+)
 _SIGN_OFF = regex.compile(
     rf"(?:(?i:{_THANKS}|{_REGARDS}|cheers)(?:[.!]*|[,.!]+(?: {_NAME}){{0,3}}\.?)"
     r"|(?i:sent from my) \w+(?: \w+)?\.?|-{2,}|_{2,})"

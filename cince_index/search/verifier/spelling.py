@@ -8,7 +8,12 @@ from cince_index.search.verifier.tokens import is_english, is_word, replace_toke
 _SHORTEST_TYPO = 3  # letters
 _SHORTEST_WITH_TWO_SLIPS = 7
 _LEAST_ENGLISH_SHARE = 0.75
-_READABLE_SIGN = regex.compile(r"[\p{P}\p{Sc}°`]")
+# Many French, Spanish or Italian words have an English stem, so a text's small words count too.
+_SMALL_ENGLISH_WORDS = regex.compile(r"the|an|of|to|and|is|are|was|for|with|my|you|it|how|what|not|at|from")
+_SMALL_FOREIGN_WORDS = regex.compile(
+    r"l[aeo]s?|[ei]l|une|una|est|es|et|pas|que|je|de[rs]?|du|di|da|das|ist|ich|und|ein|het|een|por|para"
+)
+_READABLE_SIGN = regex.compile(r"[\p{P}\p{Sc}°`´]")
 _OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
 
 
@@ -89,5 +94,12 @@ def _is_english_text(found: list[str]) -> bool:
     """Judge by the words that are no names."""
     words = [token for token in found if token.isalpha()]
     common = words[:1] + [word for word in words[1:] if word.islower()]
-    english_count = sum(_is_known(word.casefold()) for word in common)
+    lowered = [word.casefold() for word in common]
+    if _count(_SMALL_FOREIGN_WORDS, lowered) > _count(_SMALL_ENGLISH_WORDS, lowered):
+        return False
+    english_count = sum(map(_is_known, lowered))
     return any(map(is_word, found)) and english_count >= _LEAST_ENGLISH_SHARE * len(common)
+
+
+def _count(pattern: "regex.Pattern[str]", words: list[str]) -> int:
+    return sum(bool(pattern.fullmatch(word)) for word in words)

@@ -12,16 +12,18 @@ from cince_index.model.general import is_english_word
 _EMOTICON = r"(?<!\S)[:;]-?[()DP/](?!\S)"
 _SIGN = rf"(?<!{LETTER}|-)[-−]?\.?(?=\d)"  # as in -5 and .5
 _WORD = rf"(?:{_SIGN})?{LETTER}+(?:(?:[_./:'’@]|(?<=\d)[,-](?=\d)){LETTER}+)*(?:{LANGUAGE_SIGN})?"
-_TOKEN = regex.compile(rf"(?V1){_EMOTICON}|{_WORD}|\X")
+_TOKEN = regex.compile(rf"(?V1){_EMOTICON}|{_WORD}|\S")
 _IS_WORD = regex.compile(r"[-−.]*[\p{L}\p{N}]")
 _ABBREVIATION = r"\b(?:\p{L}|Mr|Mrs|Ms|Dr|Prof|St|No|no|vs|Inc|Corp|Co|Jr|Sen|Gov|Rep)\."
 _SENTENCE_END = regex.compile(rf"(?<=[.!?])(?<!{_ABBREVIATION})\s|[\n\r]|(?<=[。！？])")
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_MANY_MARKS = regex.compile(r"\p{M}{32}")  # Normalising them takes time with the square of their number.
 _FINAL_MARKS = frozenset(".!?。！？")
 
 
 def plain(text: str) -> str:
     """Return the text in lower case, with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(_composed(text).casefold().split())
 
 
 def sentences(text: str) -> list[str]:
@@ -32,8 +34,7 @@ def sentences(text: str) -> list[str]:
 
 def tokens(text: str) -> list[str]:
     """Return the words, numbers and single signs. A code such as "a.txt" or "2025-03-04" is one token."""
-    found: list[str] = _TOKEN.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
-    return [token for token in found if not token.isspace()]
+    return list(_TOKEN.findall(_composed(text).replace("’", "'")))
 
 
 def is_word(token: str) -> bool:
@@ -59,3 +60,11 @@ def is_english(word: str) -> bool:
 def replace_tokens(text: str, replacements: dict[str, str]) -> str:
     """Replace the tokens whose lower case is a key."""
     return str(_TOKEN.sub(lambda token: replacements.get(token[0].casefold(), token[0]), text))
+
+
+def _composed(text: str) -> str:
+    """Return the text with accents in one spelling, and without invisible characters."""
+    if text.isascii():
+        return text
+    visible: str = _INVISIBLE.sub("", text)
+    return visible if _MANY_MARKS.search(visible) else unicodedata.normalize("NFC", visible)

@@ -40,7 +40,7 @@ _FOR_QUESTIONS = _Limits(one_contradiction=0.98, mean_contradiction=0.9, enough_
 
 class Judgement(NamedTuple):
     reason: Reason | None  # None if the texts mean the same.
-    is_tentative: bool = False  # Whether they are questions, and the model isn't certain.
+    is_tentative: bool = False  # Whether they are questions, and not both near and certain to follow.
     used_model: bool = True
 
 
@@ -80,16 +80,19 @@ class Verifier:
     def _judge_part(self, longer: str, shorter: str, score: float | None, tentative: bool) -> Judgement:
         if not self._classifier.fits(longer, shorter):
             return Judgement(Reason.TOO_LONG)
+        if score is None:
+            [score] = self._model.similarity([longer], [shorter]).tolist()
         edit = Edit.between(longer, shorter)
         are_questions = longer.endswith("?") and shorter.endswith("?")
+        are_far_questions = are_questions and score < _FOR_QUESTIONS.enough_similarity
+        if are_far_questions and not tentative:
+            return Judgement(Reason.UNRELATED)
         is_lenient = are_questions and not self._strict and not edit.replaced
         limits = _FOR_QUESTIONS if is_lenient else _USUAL
         if self._strict:
             adds_detail = edit.adds or edit.doubles
         else:
-            adds_detail = edit.adds_a_third and (edit.doubles or not is_lenient)
-        if score is None:
-            [score] = self._model.similarity([longer], [shorter]).tolist()
+            adds_detail = edit.adds_a_third and not (is_lenient and score >= limits.enough_similarity)
         shortfall = 0 if score >= limits.enough_similarity else _LEAST_EVIDENCE - score
 
         # What each direction needs, if the pair is to have a chance. This often saves the second.
@@ -117,7 +120,9 @@ class Verifier:
             return Judgement(Reason.UNRELATED)
         if edit.replaced and self._contradiction(*edit.replaced) > _MOST_WORD_CONTRADICTION:
             return Judgement(Reason.CONTRADICTION)
-        return Judgement(None, is_tentative=are_questions and min(entailments) < _CERTAIN)
+        return Judgement(
+            None, is_tentative=are_far_questions or (are_questions and min(entailments) < _CERTAIN)
+        )
 
     def _contradiction(self, word: str, other: str) -> float:
         """Compare two words alone, as the model can overlook them in sentences that are otherwise equal."""
@@ -141,7 +146,7 @@ def _respelled(part: Part) -> Part:
 
 def _objection(longer: str, shorter: str) -> Reason | None:
     """Return what can be said against a part without the model."""
-    if not shorter:
+    if not plain(shorter):
         return Reason.DETAIL
     if len(longer) > _MOST_PART_CHARACTERS:
         return Reason.TOO_LONG

@@ -28,7 +28,8 @@ class Edit(NamedTuple):
         ours = term_set(first)
         theirs = term_set(second)
         replaced = None
-        if len(ours - theirs) == len(theirs - ours) == 1:
+        # Opposites are to be expected if just one text is negated, as in "dirty" and "not clean".
+        if len(ours - theirs) == len(theirs - ours) == 1 and _is_negated(first) == _is_negated(second):
             replaced = _word_with(first, ours - theirs), _word_with(second, theirs - ours)
         fewer, more = sorted([len(ours), len(theirs)])
         adds = ours < theirs or theirs < ours
@@ -64,6 +65,10 @@ def question_words_differ(first: list[str], second: list[str]) -> bool:
     if len(asked & _QUESTION_WORDS) < 2 or asked == {"how", "where"}:  # Both ask for the way to do a thing.
         return False
     return term_set(" ".join(first)) == term_set(" ".join(second))
+
+
+def _is_negated(text: str) -> bool:
+    return any(_NEGATION.fullmatch(token) for token in tokens(text.casefold()))
 
 
 def _word_with(text: str, terms: set[int]) -> str:
