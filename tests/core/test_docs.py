@@ -33,7 +33,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/paraphrases.md"])
 def test_a_page_s_python_prints_what_its_comments_say(page, check_prints, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     check_prints("".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)))

@@ -5,10 +5,12 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
 from cince_index.runtime.classifier import PairClassifier
 from cince_index.search.verifier import entailment
 from cince_index.search.verifier.boilerplate import Framed, comparable
+from cince_index.search.verifier.demands import CERTAIN, CLEAR, Demands
 from cince_index.search.verifier.differences import Part, differing_parts
 from cince_index.search.verifier.entailment import infer
 from cince_index.search.verifier.quantities import numbers_differ, quantities
@@ -19,23 +21,7 @@ from cince_index.search.verifier.tokens import plain, tokens, wording
 from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated, question_words_differ
 
 _MOST_PART_CHARACTERS = 2_000
-# These limits are for the model's probabilities. docs/quality-paraphrases.md says how they were chosen.
-_CLEAR = 0.8
-_CERTAIN = 0.95
 _MOST_WORD_CONTRADICTION = 0.35
-_ENTAILMENT_SHARE = 1 / 3
-_LEAST_EVIDENCE = 0.82  # the similarity plus that share of the mean entailment
-
-
-class _Limits(NamedTuple):
-    one_contradiction: float  # The most in either direction.
-    mean_contradiction: float
-    enough_similarity: float  # With this much, no entailment is needed.
-
-
-_USUAL = _Limits(one_contradiction=0.9, mean_contradiction=0.5, enough_similarity=_LEAST_EVIDENCE)
-# The model learned on statements, and is less sure of questions.
-_FOR_QUESTIONS = _Limits(one_contradiction=0.98, mean_contradiction=0.9, enough_similarity=0.77)
 
 
 class Judgement(NamedTuple):
@@ -82,47 +68,41 @@ class Verifier:
             return Judgement(Reason.TOO_LONG)
         if score is None:
             [score] = self._model.similarity([longer], [shorter]).tolist()
-        edit = Edit.between(longer, shorter)
         are_questions = longer.endswith("?") and shorter.endswith("?")
-        are_far_questions = are_questions and score < _FOR_QUESTIONS.enough_similarity
-        if are_far_questions and not tentative:
-            return Judgement(Reason.UNRELATED)
-        is_lenient = are_questions and not self._strict and not edit.replaced
-        limits = _FOR_QUESTIONS if is_lenient else _USUAL
-        if self._strict:
-            adds_detail = edit.adds or edit.doubles
-        else:
-            adds_detail = edit.adds_a_third and not (is_lenient and score >= limits.enough_similarity)
-        shortfall = 0 if score >= limits.enough_similarity else _LEAST_EVIDENCE - score
-
-        # What each direction needs, if the pair is to have a chance. This often saves the second.
+        is_near = score >= DEFAULT_THRESHOLD
+        edit = Edit.between(longer, shorter)
+        demands = Demands.of(edit, score, are_questions=are_questions, strict=self._strict)
         if are_questions and not tentative:
-            least_entailment = _CERTAIN
-        elif adds_detail or (edit.replaced and (self._strict or shortfall > 0)):
-            # The model may find that a neighbouring word, such as "view" for "edit", follows one way.
-            least_entailment = _CLEAR
-        else:
-            least_entailment = min(2 * shortfall / _ENTAILMENT_SHARE - 1, _CLEAR)
+            if not is_near:
+                return Judgement(Reason.UNRELATED)
+            demands = demands._replace(least_entailment=CERTAIN)
 
+        reason, mutual_entailment = self._infer(longer, shorter, demands)
+        if reason:
+            return Judgement(reason)
+        if edit.replaced and self._contradiction(*edit.replaced) > _MOST_WORD_CONTRADICTION:
+            return Judgement(Reason.CONTRADICTION)
+        is_firm = is_near and mutual_entailment >= CERTAIN
+        return Judgement(None, is_tentative=are_questions and not is_firm)
+
+    def _infer(self, longer: str, shorter: str, demands: Demands) -> tuple[Reason | None, float]:
+        """Return why the demands aren't met, or else the lesser entailment of the two directions."""
         inferences = []
         for premise, hypothesis in [(shorter, longer), (longer, shorter)]:  # The first fails more often.
             inference = infer(self._classifier, premise, hypothesis)
-            if inference.contradiction > limits.one_contradiction:
-                return Judgement(Reason.CONTRADICTION)
-            if inference.entailment < least_entailment:
-                return Judgement(Reason.DETAIL if adds_detail else Reason.UNRELATED)
+            if inference.contradiction > demands.most_contradiction:
+                return Reason.CONTRADICTION, 0
+            if inference.entailment < demands.least_entailment:
+                if inference.contradiction > demands.most_mean_contradiction:
+                    return Reason.CONTRADICTION, 0
+                return Reason.DETAIL if demands.adds_detail else Reason.UNRELATED, 0
             inferences.append(inference)
         contradictions, entailments = zip(*inferences, strict=True)
-        if fmean(contradictions) > limits.mean_contradiction:
-            return Judgement(Reason.CONTRADICTION)
-
-        if min(entailments) < _CLEAR and _ENTAILMENT_SHARE * fmean(entailments) < shortfall:
-            return Judgement(Reason.UNRELATED)
-        if edit.replaced and self._contradiction(*edit.replaced) > _MOST_WORD_CONTRADICTION:
-            return Judgement(Reason.CONTRADICTION)
-        return Judgement(
-            None, is_tentative=are_far_questions or (are_questions and min(entailments) < _CERTAIN)
-        )
+        if fmean(contradictions) > demands.most_mean_contradiction:
+            return Reason.CONTRADICTION, 0
+        if min(entailments) < CLEAR and fmean(entailments) < demands.least_mean_entailment:
+            return Reason.UNRELATED, 0
+        return None, min(entailments)
 
     def _contradiction(self, word: str, other: str) -> float:
         """Compare two words alone, as the model can overlook them in sentences that are otherwise equal."""
