@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cince_index.arrays import Floats
 from cince_index.runtime.graph.network import Body, Layer
 from cince_index.runtime.graph.writer import GraphWriter, Value
 
@@ -28,6 +29,8 @@ class Attention:
             keys = self._rotated(keys, layer.rotary_base)
         if layer.reach:
             mixed = self._attend_nearby(queries, keys, values, layer.reach)
+        elif self._body.offset_buckets is not None:
+            mixed = self._attend_with_offsets(layer, queries, keys, values)
         elif self._body.distance_bias is not None:
             mixed = self._multi_head(queries, keys, values, self._distance_bias)
         else:
@@ -57,6 +60,54 @@ class Attention:
         positions = op("Range", 0, self._token_count, 1)
         offsets = op("Sub", positions, op("Unsqueeze", positions, [1]))
         return op("Gather", table[None], op("Add", offsets, table.shape[1] // 2), axis=2)
+
+    def _attend_with_offsets(self, layer: Layer, queries: Value, keys: Value, values: Value) -> Value:
+        """Add DeBERTa's two further scores: a query's for the key's offset, and the reverse."""
+        assert layer.offset_keys is not None and layer.offset_queries is not None
+        graph = self._graph
+        heads, _, head_width = layer.offset_keys.shape
+        scale = (3 * head_width) ** -0.5
+        ascending, descending = self._offset_buckets
+
+        def scores(vectors: Value, table: Floats, buckets: Value) -> Value:
+            by_head = graph.op("Reshape", vectors, [-1, heads, head_width])
+            by_head = graph.op("Transpose", by_head, perm=[1, 0, 2])
+            offsets = graph.op("Gather", table, buckets, axis=1)
+            return self._skewed(graph.contrib_op("FusedMatMul", by_head, offsets, transB=1, alpha=scale))
+
+        of_queries = scores(queries, layer.offset_keys, descending)
+        of_keys = graph.op("Transpose", scores(keys, layer.offset_queries, ascending), perm=[0, 1, 3, 2])
+        operands = [queries, keys, values, "", "", graph.op("Add", of_queries, of_keys)]
+        return graph.contrib_op("MultiHeadAttention", *operands, num_heads=heads, scale=scale)
+
+    @cached_property
+    def _offset_buckets(self) -> tuple[Value, Value]:
+        """Return the buckets of this text's 2 * tokens - 1 offsets, in ascending and descending order."""
+        op = self._graph.op
+        table = self._body.offset_buckets
+        assert table is not None
+        middle = len(table) // 2
+        offsets = op("Range", op("Sub", 1, self._token_count), self._token_count, 1)
+        return op("Gather", table, op("Add", middle, offsets)), op(
+            "Gather", table, op("Sub", middle, offsets)
+        )
+
+    def _skewed(self, by_offset: Value) -> Value:
+        """Turn (heads, tokens, offsets) scores into (1, heads, tokens, tokens) ones.
+
+        Each row's wanted columns begin one earlier, so they line up if the rows are read one shorter.
+        """
+        op = self._graph.op
+        start, shape, count = self._skew_layout
+        flat = op("Reshape", by_offset, [self._body.heads, -1])
+        rows = op("Reshape", op("Slice", flat, start, [-1], [1]), shape)
+        return op("Slice", rows, [0], count, [3])
+
+    @cached_property
+    def _skew_layout(self) -> tuple[Value, Value, Value]:
+        op = self._graph.op
+        count = op("Unsqueeze", self._token_count, [0])
+        return op("Sub", count, 1), op("Concat", [1, self._body.heads], count, [-1], axis=0), count
 
     def _attend_nearby(self, queries: Value, keys: Value, values: Value, reach: int) -> Value:
         """Attend block by block, so that time and memory grow with the tokens and not with their square."""
