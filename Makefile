@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet
 DEMO := $(VENV)/demo-index
 
-.PHONY: demo test test-extras test-cluster lint
+.PHONY: demo serve test test-server test-extras test-cluster lint
 
 demo: $(VENV)/.core
 	$(BIN)/cince index $(DEMO) examples/help-centre.jsonl
@@ -13,8 +13,16 @@ demo: $(VENV)/.core
 		$(BIN)/cince search $(DEMO) "$$query" -k 2 || exit 1; \
 	done
 
+serve: $(VENV)/.serve
+	$(BIN)/cince index $(DEMO) examples/help-centre.jsonl
+	$(BIN)/cince serve $(DEMO)
+
 test: $(VENV)/.dev
-	$(BIN)/pytest --ignore tests/extras --ignore tests/cluster
+	$(BIN)/pytest --ignore tests/extras --ignore tests/cluster --ignore tests/server
+
+# The page's tests need Chromium on the PATH.
+test-server: $(VENV)/.server
+	$(BIN)/pytest tests/server
 
 test-extras: $(VENV)/.extras
 	$(BIN)/pytest tests/extras
@@ -23,8 +31,8 @@ test-extras: $(VENV)/.extras
 test-cluster: $(VENV)/.cluster
 	$(BIN)/pytest tests/cluster tests/core/test_docs.py
 
-# mypy checks our calls to torch and transformers against their own types.
-lint: $(VENV)/.train
+# mypy checks our calls to torch, transformers, FastAPI and MCP against their own types.
+lint: $(VENV)/.train $(VENV)/.server
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -40,6 +48,14 @@ $(VENV)/.core: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+$(VENV)/.serve: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable '.[serve]'
+	touch $@
+
+$(VENV)/.server: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable '.[dev-server]'
 	touch $@
 
 # torch goes first and pinned, so that a machine with a CPU build of this version at hand takes that one.

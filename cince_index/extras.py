@@ -17,6 +17,12 @@ _PARQUET = {"pyarrow": "pyarrow>=18"}
 EXTRAS = {
     "documents": {"mammoth": "mammoth>=1.8", "openpyxl": "openpyxl>=3.1", "pypdfium2": "pypdfium2>=5"},
     "parquet": _PARQUET,
+    "serve": {
+        "fastapi": "fastapi>=0.170",
+        "uvicorn": "uvicorn[standard]>=0.58",
+        "prometheus_client": "prometheus-client>=0.27",
+    },
+    "mcp": {"mcp": "mcp>=2.4"},
     "torch": _TORCH,
     "train": {**_TORCH, "accelerate": "accelerate>=1.1"},
     "pgvector": {**_PARQUET, "langchain_postgres": "langchain-postgres>=0.0.19"},

@@ -13,6 +13,7 @@ from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.ingest.decoding import Note
 from cince_index.ingest.from_files import ModelChoice, from_files
+from cince_index.ingest.neighbours import passages_around
 from cince_index.ingest.options import SyncOptions
 from cince_index.ingest.report import Reporter, SyncReport
 from cince_index.ingest.sources import Paths
@@ -212,6 +213,7 @@ class Index:
         metadatas: Metadatas = None,
         *,
         vectors: ArrayLike | None = None,
+        within: Filter | None = None,
     ) -> list[str]:
         """Add or replace records, all or none, and return their ids.
 
@@ -220,10 +222,11 @@ class Index:
             ids: One for each text. A missing id becomes a new UUID.
             metadatas: A dict, or None, for each text.
             vectors: The texts' vectors, if a pass-through model's encoder has already made them.
+            within: A filter that each record must pass, and so must each one that it replaces.
         """
         self._store.database.require_writable()
         records = list(checked_records(texts, ids, metadatas, lambda _: str(uuid.uuid4())))
-        writes.add(self._store, records, vectors)
+        writes.add_within(self._store, records, vectors, parse_filter(within))
         return [record.id for record in records]
 
     def sync(
@@ -289,6 +292,7 @@ class Index:
         *,
         metadata: Metadata | None = None,
         remove: Iterable[str] = (),
+        within: Filter | None = None,
     ) -> int:
         """Change the metadata of the records that meet both arguments, and return how many there were.
 
@@ -299,11 +303,12 @@ class Index:
             filter: Conditions on their metadata.
             metadata: The keys to set. A record's other keys stay.
             remove: The keys to take away.
+            within: A filter that a record must pass to be changed, and must still pass afterwards.
 
         Raises:
             InputError: No records are named, the filter is empty, or there is nothing to change.
         """
-        return writes.update(self._store, ids, filter, metadata, remove)
+        return writes.update(self._store, ids, filter, metadata, remove, within)
 
     def delete(self, ids: Iterable[str] | None = None, filter: Filter | None = None) -> int:
         """Delete the records that meet both arguments, and return how many there were.
@@ -329,13 +334,27 @@ class Index:
         """Return the index's size, fingerprint and encoders. It loads them, to name their runtimes."""
         return describe(self._store)
 
-    def get(self, ids: Iterable[str]) -> list[Record]:
+    def get(self, ids: Iterable[str], filter: Filter | None = None) -> list[Record]:
         """Return records by id, each once.
 
         Args:
             ids: The records come in this order. Unknown ids are left out.
+            filter: As for `search`. A record that doesn't pass it is left out too.
         """
-        return listing.get(self._store, checked_ids(ids))
+        return listing.get(self._store, checked_ids(ids), parse_filter(filter))
+
+    def passages_around(self, id: str, count: int = 1, filter: Filter | None = None) -> list[Record]:
+        """Return a record with the passages before and after it in its document, in order.
+
+        Args:
+            id: The record's id. One that is no passage of a file comes alone.
+            count: The most passages to add on each side.
+            filter: As for `search`.
+
+        Raises:
+            InputError: No record with this id passes the filter.
+        """
+        return passages_around(self._store, checked_id(id), checked_count(count, "count", least=0), filter)
 
     def get_vectors(self, ids: Iterable[str]) -> dict[str, Floats]:
         """Return records' portable vectors, by id. The index then refits only on request.

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from cince_index.cli import bundle, evaluate, export, ingest, lookup, manage, paraphrases, train
+from cince_index.cli import bundle, evaluate, export, ingest, lookup, manage, paraphrases, serve, train
 from cince_index.cli.console import say
 from cince_index.errors import CinceError
 
@@ -23,6 +23,8 @@ app.command()(lookup.explain)
 app.command()(paraphrases.duplicates)
 app.command()(paraphrases.deduplicate)
 app.command()(paraphrases.check_pairs)
+app.command()(serve.serve)
+app.command()(serve.mcp)
 app.command()(manage.info)
 app.command()(manage.count)
 app.command()(manage.facets)

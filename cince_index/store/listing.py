@@ -19,9 +19,10 @@ from cince_index.texts import to_bytes
 _RECORDS_PER_PAGE = 1000
 
 
-def get(store: Store, ids: list[str]) -> list[Record]:
+def get(store: Store, ids: list[str], condition: Condition | None = None) -> list[Record]:
     with store.tables() as tables:
-        return tables.records(tables.rows_of(ids).values())
+        records = tables.records(tables.rows_of(ids).values())
+    return [record for record in records if not condition or condition.passes(record)]
 
 
 def count(store: Store, condition: Condition | None) -> int:

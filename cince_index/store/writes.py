@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from cince_index.errors import InputError
 from cince_index.keywords.terms import NO_TERMS
 from cince_index.model.model import CinceModel
 from cince_index.store import refit
+from cince_index.store.filters.conditions import AllOf, Condition
 from cince_index.store.filters.parsing import Filter, parse_filter
 from cince_index.store.filters.selection import Filtered
 from cince_index.store.records import Metadata, Record, checked_ids, checked_metadata
@@ -47,6 +49,23 @@ def add(
         refit.clean_up(store, purge=True)
 
 
+def add_within(
+    store: Store, records: Sequence[Record], vectors: ArrayLike | None, wall: Condition | None
+) -> None:
+    """Add records only if they, and those that they replace, pass a condition."""
+
+    def upsert(tables: Tables, records: Sequence[Record], encoded: Encoded) -> None:
+        if wall:
+            replaced = tables.records(tables.rows_of(record.id for record in records).values())
+            for record in filterfalse(wall.passes, replaced):
+                raise InputError(f"The id {record.id!r:.60} belongs to a record outside the filter.")
+        tables.upsert(records, encoded)
+
+    for record in records:
+        _require_within(wall, record)
+    add(store, records, vectors, upsert)
+
+
 def delete(store: Store, ids: Iterable[str] | None, filter: Filter | None) -> int:
     with _chosen(store, ids, filter, "delete") as (filtered, rows):
         if filtered.condition:
@@ -61,9 +80,11 @@ def update(
     filter: Filter | None,
     metadata: Metadata | None,
     remove: Iterable[str],
+    within: Filter | None,
 ) -> int:
     """Store each record again with its new metadata, and with what the encoders once made of it."""
     changes = checked_metadata(metadata)
+    wall = parse_filter(within)
     removed_keys = set(checked_texts(remove, "remove"))
     if not (changes or removed_keys):
         raise InputError("Say what to change, with `metadata` or `remove`.")
@@ -74,11 +95,12 @@ def update(
         kept = {key: value for key, value in record.metadata.items() if key not in removed_keys}
         return replace(record, metadata=checked_metadata(kept | changes, record.id))
 
-    with _chosen(store, ids, filter, "update") as (filtered, rows):
+    with _chosen(store, ids, filter, "update", wall) as (filtered, rows):
         for batch in in_batches(rows):
             changed = {}
             for row, old in zip(batch, filtered.records(batch), strict=True):
                 new = updated(old)
+                _require_within(wall, new)
                 if repr(new.metadata) != repr(old.metadata):  # To `==`, 1 and True are the same.
                     changed[row] = new
             if changed:
@@ -106,13 +128,15 @@ def by_current_rules(
 
 @contextmanager
 def _chosen(
-    store: Store, ids: Iterable[str] | None, filter: Filter | None, verb: str
+    store: Store, ids: Iterable[str] | None, filter: Filter | None, verb: str, wall: Condition | None = None
 ) -> Iterator[tuple[Filtered, list[int]]]:
-    """Begin a write, and yield the rows that have one of the ids and pass the filter."""
+    """Begin a write, and yield the rows that have one of the ids and pass the filter and the wall."""
     condition = parse_filter(filter)
     wanted_ids = None if ids is None else checked_ids(ids)
     if condition is None and (ids is None or filter is not None):
         raise InputError(f"Say what to {verb}, with ids or a filter that isn't empty.")
+    if wall:
+        condition = AllOf([wall, condition]) if condition else wall
     selector = store.selector(condition)
     with store.writing() as tables:
         filtered = selector.filtered(tables)
@@ -120,6 +144,13 @@ def _chosen(
             yield filtered, np.flatnonzero(filtered.selection.mask).tolist()
         else:
             yield filtered, filtered.rows_of(wanted_ids)
+
+
+def _require_within(wall: Condition | None, record: Record) -> None:
+    if wall and not wall.passes(record):
+        raise InputError(
+            f"The record {record.id!r:.60} would be outside the filter that it must stay within."
+        )
 
 
 def _given_vectors(model: CinceModel, vectors: ArrayLike, count: int) -> Encoded:

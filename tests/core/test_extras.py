@@ -21,7 +21,9 @@ sys.modules.update(dict.fromkeys({[*OPTIONAL_MODULES, "sklearn", "pytrec_eval", 
 from pathlib import Path
 from cince_index import CinceError, EncoderSet, evaluation, training
 from cince_index.cli.export import export
-from cince_index.ingest.readers import Reading, read
+from cince_index.cli.serve import mcp, serve
+from cince_index.ingest.entry import Reading
+from cince_index.ingest.readers import read
 try:
     exec(sys.argv[1])
 except CinceError as error:
@@ -38,7 +40,7 @@ def declared_requirements(extra):
 
 
 def test_the_hints_name_what_pyproject_declares():
-    names = PROJECT["optional-dependencies"].keys() - {"dev"}
+    names = PROJECT["optional-dependencies"].keys() - {"dev", "dev-server"}
     declared = {extra: declared_requirements(extra) for extra in names}
     assert {extra: set(modules.values()) for extra, modules in EXTRAS.items()} == declared
 
@@ -68,6 +70,8 @@ def test_an_installed_extra_passes_without_being_imported(tmp_path, monkeypatch)
     ("code", "error", "extra"),
     [
         ("read(Path('a.pdf'), Reading(note=print))", "InputError", "documents"),
+        ("serve([])", "CinceError", "serve"),
+        ("mcp([])", "CinceError", "mcp"),
         ("read(Path('a.parquet'), Reading(note=print))", "InputError", "parquet"),
         ("export(Path('index'), Path('out'), 'parquet')", "InputError", "parquet"),
         ("training.train_cosal(['a b'], 'out', vectors='some/model')", "EncoderError", "torch"),

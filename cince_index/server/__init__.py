@@ -1,0 +1,1 @@
+"""Serves indexes over HTTP and over the Model Context Protocol. Each needs its extra."""
