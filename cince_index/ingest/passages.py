@@ -24,7 +24,7 @@ _PROSE_CUTS = [re.compile(cut) for cut in (_SENTENCE_END + r"\n", _SENTENCE_END,
 _CODE_CUTS = [re.compile(cut) for cut in (r"\n\n", r"\n", r"\s")]
 _LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _START_OF_PROSE = re.compile(r"\S")
-_START_OF_CODE = re.compile(r"(?m:^[ \t]{1,40}+)?\S")  # It keeps its indentation.
+_INDENTED_START = re.compile(r"(?m:^[ \t]{1,40}+)?\S")
 
 
 @dataclass
@@ -172,8 +172,9 @@ def _pieces(block: Block, room: int) -> Iterator[tuple[int, int]]:
     """Yield the start and stop of each piece of a block: just one, if it fits."""
     is_code = block.kind is Kind.CODE
     cuts = _CODE_CUTS if is_code else _PROSE_CUTS
+    keeps_indent = is_code or block.kind is Kind.ITEM or (block.kind is Kind.ROW and "\n" in block.text)
     stop = 0
-    while found := (_START_OF_CODE if is_code else _START_OF_PROSE).search(block.text, stop):
+    while found := (_INDENTED_START if keeps_indent else _START_OF_PROSE).search(block.text, stop):
         start = found.start()
         stop = min(start + room, len(block.text))
         if stop < len(block.text):

@@ -92,6 +92,13 @@ def test_rst_and_asciidoc_have_headings_and_code(read_file, name, text):
     ]
 
 
+def test_what_stands_above_an_rst_title_makes_no_passage(read_file):
+    top = ".. _install:\n\n.. A comment\n\n   goes on.\n\n.. currentmodule:: a\n\n.. image:: logo.png\n\n"
+    [entry] = read_file("a.rst", f"{top}Install\n=======\n\n.. note:: Care.\n\n..\n\n  Quoted")
+    assert entry.texts == ["Install\n\n.. image:: logo.png\n\n.. note:: Care.\n\n  Quoted"]
+    assert (entry.metadata["title"], entry.metadata["line"]) == ("Install", 11)
+
+
 def test_a_short_underline_makes_a_heading_in_rst(read_texts):
     assert read_texts("a.rst", "Go\n--\nA\n~~~\n>>> def f():\n...") == ["Go > A\n\n>>> def f():\n..."]
 

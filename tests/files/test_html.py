@@ -62,7 +62,24 @@ CONTENT = {
     ),
     "table in a cell": (
         "<table><tr><td>stem<td><table><tr><td>a<td>1<tr><td>b<td>2</table><td><pre>x\ny</pre></table>",
-        "stem | (a | 1) (b | 2) | x y",
+        "stem | (a | 1) (b | 2) | x\ny",
+    ),
+    "nested lists": ("<ol><li>a<ul><li>b<ul><li>c</ul></ul><li>d</ol>", "1. a\n  - b\n    - c\n2. d"),
+    "list in a cell": ("<table><tr><td>a<td><ul><li>b<ul><li>c</ul></ul></table>", "a | - b - c"),
+    "line numbers in a column": (
+        "<table><tr><td class=linenos><pre>1\n2</pre><td><pre>if a:\n    b()</pre></table>",
+        "if a:\n    b()",
+    ),
+    "line numbers in code": ("<pre><i class=lineno>1 </i>10 * x\n<i class=lineno>2 </i>y</pre>", "10 * x\ny"),
+    "other numbers": ("<p class=gutter>42<table><tr><td class=lineno>1<td>Bolt</table>", "42\n\n1 | Bolt"),
+    "aside": ("<h2>Fees</h2><aside><h2>Note</h2></aside><p>None", "Fees\n\nNote\n\nNone"),
+    "footer by class": (
+        "<div><div class=footer>20 euros</div></div><div class=footer>© Us</div>",
+        "20 euros",
+    ),
+    "icons in cells": (
+        "<table><tr><td>SSO<td><svg aria-label=Yes></svg><td><svg><title>No</title></svg></table>",
+        "SSO | Yes | No",
     ),
     "hidden rows": ("<table><tbody hidden><tr><td>x<td>0</tbody><tr><td>a<td>1</table>", "a | 1"),
 }

@@ -82,6 +82,54 @@ def test_markdown_is_read_as_it_is_shown(read_texts, markdown, texts):
     assert read_texts("a.md", markdown) == texts
 
 
+def test_nested_lists_keep_their_indent_where_they_are_cut(read_texts):
+    lines = ["- Allowed", *(f"  - {SENTENCE}" for _ in range(40)), "    1. Cats", "- Forbidden"]
+    texts = read_texts("a.md", "\n".join(lines))
+    assert len(texts) == 2
+    assert "\n".join(texts).split("\n") == lines
+
+
+AS_WRITTEN = {
+    "display maths": "$$\nL\n=\na\n+ b[i](x)\n$$",
+    "opened in a line": "So $$\na\n-\nb\n$$ holds.",
+    "environment": "\\begin{align*}\na &= \\{b\\} \\\\\n- c &<d>\n\\end{align*}",
+    "brackets": "\\[\na\n=\nb\n\\]",
+    "inline maths": r"So \(\alpha\,b\) and $$a[i](x)$$.",
+    "placeholders": "Pass <port default=80> or <name email=x>.",
+    "comparison": "If a<b and c=d>e.",
+    "tags as the subject": 'Add <meta charset="utf-8"> and <Button variant="primary" />.',
+    "import as the subject": "import React from 'react';",
+}
+
+
+@pytest.mark.parametrize("text", AS_WRITTEN.values(), ids=AS_WRITTEN)
+def test_tex_and_what_only_looks_like_markup_stay_as_written(read_texts, text):
+    assert read_texts("a.md", text) == [text]
+
+
+DIALECTS = {
+    "maths below text": ("So\n$$\na\n\n=\nb\n$$\nholds.", "So\n\n$$\na\n=\nb\n$$\n\nholds."),
+    "maths in a quotation": ("> $$\n> a\n> =\n> $$", "$$\na\n=\n$$"),
+    "prices": ("- Inn $$\n- [Bar](x) $$\n\nSee \\[1\\].", "- Inn $$\n- Bar $$\n\nSee [1]."),
+    "stray dollars": ("$$\n\n# Fees\n\n$$", "$$\nFees\n\n$$"),
+    "picture": ('A <picture><source srcset="a"><img alt="map"></picture>', "A map"),
+    "quoted heading": ("# Setup\n> # Note\n> Care.\n\nGo on.", "Setup\n\nNote\n\nCare.\n\nGo on."),
+    "heading's id": ("# Use {x} {#use}\n## All { #all .wide }\nGo.", "Use {x} > All\n\nGo."),
+    "box": (
+        '!!! tip "Care"\n\n    See [this](x).\n\n        a  b\n\nEnd',
+        "Care\n\nSee this.\n\na  b\n\nEnd",
+    ),
+    "box in a tab": ('=== "Linux"\n\n    ??? note\n        - [One](x)', "Linux\n\nnote\n\n- One"),
+    "Docusaurus": ("import Tabs from '@theme/Tabs';\n\n# Setup\n\n<Tabs>\n\nGo.\n\n</Tabs>", "Setup\n\nGo."),
+    "import in code": ("```\nimport A from '@theme/A';\n```\n<A>", "import A from '@theme/A';\n\n<A>"),
+}
+
+
+@pytest.mark.parametrize(("markdown", "text"), DIALECTS.values(), ids=DIALECTS)
+def test_the_markdown_of_site_generators_is_read_as_it_is_shown(read_texts, markdown, text):
+    assert "\n".join(read_texts("a.md", markdown)) == text
+
+
 @pytest.mark.parametrize(
     "front",
     [
@@ -140,6 +188,10 @@ MDX = {
         "Run it.\n\nDone.",
     ),
     "braces": ('<div style={{color: "red"}} onClick={() => go()}>Red</div> <A b={[{c: 1}]} />', "Red"),
+    "parameter": (
+        '<ParamField body="user_id" type="string" required>\n  The id. <Icon name="key" />\n</ParamField>',
+        "user_id string required The id.",
+    ),
     "tag on several lines": (
         '<Card\n  title="Refunds"\n  href="/x"\n>\n  Ask us.\n</Card>',
         "Refunds\n\nAsk us.",

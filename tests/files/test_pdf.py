@@ -133,6 +133,32 @@ def test_running_headers_and_footers_go_but_rows_that_reach_the_margin_stay(read
     assert notes == ["Left out the footer 'Draft, page 1 of 3'."]
 
 
+def test_a_field_that_some_pages_share_is_no_header_or_footer(read_texts, tmp_path):
+    bills = [("Acme", 100), ("Globex", 250), ("Acme", 100), ("Initech", 90)]
+    pages = [
+        at(50, 770, f"Customer: {name}")
+        + at(50, 500, "Thanks.")
+        + at(50, 46, f"Total due: {total} EUR")
+        + at(50, 30, "Bolts Ltd")
+        for name, total in bills
+    ]
+    write_pdf(tmp_path / "a.pdf", pages)
+    texts = [f"Customer: {name}\n\nThanks.\n\nTotal due: {total} EUR" for name, total in bills]
+    assert read_texts("a.pdf") == texts
+
+
+def test_a_table_of_contents_has_no_dots_and_makes_no_headings(read_file, tmp_path):
+    entries = (
+        at(50, 650, f"Soil {'. ' * 30}1", 14)
+        + at(50, 630, f"Clay{'.' * 60}2")
+        + at(50, 618, "See 0x......: more.")
+    )
+    write_pdf(tmp_path / "a.pdf", [entries])
+    [entry] = read_file("a.pdf")
+    assert entry.texts == ["Soil … 1\nClay … 2\n\nSee 0x......: more."]
+    assert "headings" not in entry.metadata
+
+
 def test_a_journal_s_page_numbers_are_left_out(read_texts, tmp_path):
     pages = [at(50, 770, f"{n} Beans Today") + at(50, 500, "Text.") + at(300, 30, n) for n in (345, 346, 347)]
     write_pdf(tmp_path / "a.pdf", pages)

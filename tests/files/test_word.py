@@ -24,8 +24,8 @@ def in_list(list_id, depth=0):
     return f"<w:numPr>{setting('ilvl', depth)}{setting('numId', list_id)}</w:numPr>"
 
 
-def style(style_id, name, settings=""):
-    content = f"{setting('name', name)}<w:pPr>{settings}</w:pPr>"
+def style(style_id, name, settings="", base=""):
+    content = f"{setting('name', name)}{setting('basedOn', base)}<w:pPr>{settings}</w:pPr>"
     return f'<w:style w:type="paragraph" w:styleId="{style_id}">{content}</w:style>'
 
 
@@ -34,6 +34,8 @@ def level(depth, form, label):
 
 
 STYLES = style("Titel", "Title") + style("H1", "heading 1") + style("H2", "heading 2", in_list(1))
+STYLES += style("Own", "Acme", base="H1") + style("Clause", "Clause", setting("outlineLvl", 1))
+STYLES += style("Contents", "TOC Heading", setting("outlineLvl", 9), base="H1")
 LEVELS = level(0, "decimal", "%1.") + level(1, "lowerLetter", "%1(%2)") + level(2, "bullet", "o")
 NUMBERING = (
     f'<w:abstractNum w:abstractNumId="0">{LEVELS}</w:abstractNum>'
@@ -97,13 +99,46 @@ def test_lists_have_the_labels_that_word_shows(read_word):
         paragraph("Annex", in_list(2)),
         paragraph("Plan", in_list(2)),
     )
-    later = "1(b) Sum\n2. Notice\n2(a) Form\n- Post\n7. Annex\n8. Plan"
-    assert entry.texts == [f"1. Rent\n1(a) Day\n\nPay monthly.\n\n{later}"]
+    later = "  1(b) Sum\n2. Notice\n  2(a) Form\n    - Post\n7. Annex\n8. Plan"
+    assert entry.texts == [f"1. Rent\n  1(a) Day\n\nPay monthly.\n\n{later}"]
 
 
 def test_a_heading_has_the_number_that_its_style_gives(read_word):
     entries = read_word(*(paragraph(name, setting("pStyle", "H2")) + paragraph("Text") for name in "AB"))
     assert [entry.metadata["headings"] for entry in entries] == [["1. A"], ["2. B"]]
+
+
+def test_a_heading_may_have_its_level_from_a_base_style_or_the_outline(read_word):
+    [entry] = read_word(
+        paragraph("Terms", setting("pStyle", "Own")),
+        paragraph("Payment", setting("pStyle", "Clause")),
+        paragraph("Delay", setting("outlineLvl", 2)),
+        paragraph("Text", setting("pStyle", "Contents")),
+    )
+    assert entry.texts == ["Terms > Payment > Delay\n\nText"]
+
+
+CHOICES = setting("result", 1) + setting("listEntry", "No") + setting("listEntry", "Yes")
+RUNS = {
+    "breaks": ("<w:r><w:t>3</w:t><w:cr/><w:t>400</w:t><w:ptab/><w:t>EUR</w:t></w:r>", "3\n400 EUR"),
+    "ruby": (
+        f"<w:r><w:ruby><w:rt>{run('かんじ')}</w:rt><w:rubyBase>{run('漢字')}</w:rubyBase></w:ruby></w:r>",
+        "漢字(かんじ)",
+    ),
+    "struck out twice": (run("10", "<w:dstrike/>") + run("8", setting("dstrike", 0)), "~~10~~8"),
+    "drop-down list": (
+        f'<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList>{CHOICES}</w:ddList></w:ffData>'
+        '</w:fldChar></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>',
+        "Yes",
+    ),
+    "symbols": (run("\uf0b15 \uf06dW", '<w:rFonts w:ascii="Symbol"/>') + run("m"), "±5 μΩm"),
+}
+
+
+@pytest.mark.parametrize(("runs", "text"), RUNS.values(), ids=RUNS)
+def test_a_run_is_read_as_word_shows_it(read_word, runs, text):
+    [entry] = read_word(f"<w:p>{runs}</w:p>")
+    assert entry.texts == [text]
 
 
 def math(text):

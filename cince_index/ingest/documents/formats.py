@@ -5,7 +5,8 @@ from pathlib import Path
 from cince_index.ingest.decoding import read_text
 from cince_index.ingest.documents.asciidoc import asciidoc_document
 from cince_index.ingest.documents.blocks import Document
-from cince_index.ingest.documents.text import plain_document, rst_document
+from cince_index.ingest.documents.rst import rst_document
+from cince_index.ingest.documents.text import plain_document
 from cince_index.ingest.entry import DEFAULT_PASSAGE_SIZE, Entry, Reading
 from cince_index.ingest.passages import document_entries, row_texts
 

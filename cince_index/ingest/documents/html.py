@@ -18,6 +18,8 @@ BLOCK_TAGS = {
     figure footer form header hr legend li main nav ol p pre section summary table td th tr ul""".split(),  # noqa: SIM905
     *_HEADING_LEVELS,
 }
+_ASIDE_TAGS = ("aside", "blockquote")  # A heading in one is read as text, as it doesn't head what follows.
+_DEEPEST_INDENT = 10  # lists
 
 
 @dataclass
@@ -61,10 +63,14 @@ class _Reader:
         self._lists = [_List("")]
         self._tables = [Table()]
         self._cell_starts: list[int] = []  # in `blocks`
+        self._open_asides = 0
 
     def write(self, text: str) -> None:
         if text:
-            self._text.write(text, is_code=self._kinds[-1][0] is Kind.CODE)
+            kind, _ = self._kinds[-1]
+            depth = min(len(self._lists) - 2, _DEEPEST_INDENT)
+            self._text.indent = "  " * depth if kind is Kind.ITEM else ""
+            self._text.write(text, is_code=kind is Kind.CODE)
 
     def enter(self, element: LexborNode) -> None:
         tag = element.tag
@@ -83,6 +89,8 @@ class _Reader:
             self._cell_starts.append(len(self.blocks))
         elif tag == "br":
             self._text.break_line()
+        elif tag in _ASIDE_TAGS:
+            self._open_asides += 1
         before, after = signs_around(element, follows_digit=self._text.ends_with_digit())
         self.write(before)
         self._closing_signs.append(after)
@@ -103,6 +111,8 @@ class _Reader:
             self.blocks += self._tables[-1].end_row()
         elif tag in ("td", "th"):
             self._end_cell(element)
+        elif tag in _ASIDE_TAGS:
+            self._open_asides -= 1
         elif tag == "body":
             self.blocks += self._tables[0].end_row()  # In a drawing, a cell may stand outside any table.
 
@@ -123,7 +133,7 @@ class _Reader:
         self._tables[-1].cells.append(cell)
 
     def _kind_of(self, tag: str | None) -> tuple[Kind, int]:
-        if tag in _HEADING_LEVELS:
+        if tag in _HEADING_LEVELS and not self._open_asides:
             return Kind.HEADING, _HEADING_LEVELS[tag]
         if tag == "pre":
             return Kind.CODE, 0

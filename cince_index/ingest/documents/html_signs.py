@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from cince_index.ingest.documents.html_source import attribute, text_of
+from cince_index.ingest.documents.html_source import attribute, is_inside, text_of
 from cince_index.ingest.documents.notation import brackets_for, superscript_signs
 
 _FIXED_SIGNS = {
@@ -40,6 +40,8 @@ def _own_signs(element: LexborNode, follows_digit: bool) -> tuple[str, str]:
     match element.tag:
         case "img":
             return f" {attribute(element, 'alt')} ", ""
+        case "svg" | "i" | "span" if label := _icon_label(element):
+            return f" {label} ", ""
         case "input":
             return f" {_input_text(element)} ", ""
         case "sup":
@@ -52,6 +54,15 @@ def _own_signs(element: LexborNode, follows_digit: bool) -> tuple[str, str]:
             opening, closing = brackets_for(text)
             return f"_{opening}", closing or _space_before_digit(element)
     return _FIXED_SIGNS.get(element.tag or "", ("", ""))
+
+
+def _icon_label(element: LexborNode) -> str:
+    """Return the name of an icon in a table's cell, where it stands for a value such as "Yes"."""
+    title = element.css_first("title") if element.tag == "svg" else None
+    title_text = text_of(title) if title else ""
+    label = attribute(element, "aria-label") or title_text
+    is_value = label and attribute(element, "aria-hidden") != "true" and is_inside(element, ("td", "th"))
+    return label if is_value and text_of(element) == title_text else ""
 
 
 def _input_text(element: LexborNode) -> str:

@@ -13,6 +13,7 @@ from cince_index.ingest.lines import LineCounter
 LINE_MARK = re.compile("\ufdd0([0-9]{1,12})\ufdd1")
 
 _BEFORE_TEXT = re.compile(r"(?:\A|>)[ \t\n\f]*+(?=[^<]|<img\b)", re.IGNORECASE)
+_DEEPEST_LOOK = 16  # ancestors
 
 
 def line_mark(line: int) -> str:
@@ -38,3 +39,12 @@ def attribute(element: LexborNode, name: str) -> str:
 def number_attribute(element: LexborNode, name: str, default: int) -> int:
     value = attribute(element, name)
     return int(value) if re.fullmatch("-?[0-9]{1,9}", value) else default
+
+
+def is_inside(element: LexborNode, tags: tuple[str, ...], depth: int = _DEEPEST_LOOK) -> bool:
+    ancestor = element.parent
+    for _ in range(depth):
+        if ancestor is None or ancestor.tag in tags:
+            return ancestor is not None
+        ancestor = ancestor.parent
+    return False

@@ -65,7 +65,7 @@ class Table:
         for cell in cells:
             while column in texts:
                 column += 1
-            text = _on_one_line(cell.blocks)
+            text = _cell_text(cell.blocks)
             for _ in range(min(max(cell.columns, 1), _WIDEST_SPAN)):
                 texts[column] = text
                 if cell.rows > 1:
@@ -91,8 +91,17 @@ def _is_layout(cells: list[Cell]) -> bool:
     return False
 
 
-def _on_one_line(blocks: list[Block]) -> Block:
-    """Join a cell's blocks. The rows of a table within it stand in brackets."""
-    parts = [replace(block, text=f"({block.text})") if block.kind is Kind.ROW else block for block in blocks]
-    cell = joined(Kind.ROW, parts, " ")
-    return Block(Kind.ROW, cell.text.replace("\n", " "), lines=cell.lines)
+def _cell_text(blocks: list[Block]) -> Block:
+    """Join a cell's blocks on one line, except that code keeps its lines."""
+    return joined(Kind.ROW, [_as_part_of_cell(block) for block in blocks], " ")
+
+
+def _as_part_of_cell(block: Block) -> Block:
+    if block.kind is Kind.CODE:
+        return block
+    if block.kind is Kind.ROW:  # of a table within the cell
+        return replace(block, text=f"({block.text})")
+    text = block.text.lstrip()
+    indent = len(block.text) - len(text)
+    lines = [(position - indent, line) for position, line in block.lines]
+    return replace(block, text=text.replace("\n", " "), lines=lines)

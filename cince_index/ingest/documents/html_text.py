@@ -11,6 +11,7 @@ class TextWriter:
 
     def __init__(self) -> None:
         self.marker = ""  # A list item's, which goes before the next text.
+        self.indent = ""  # This goes before a block's first text and its marker.
         self._line = 0  # This stays 0 if the HTML has no line marks.
         self._gap = ""  # The space before the next text, if any comes.
         self._pieces: list[str] = []
@@ -58,7 +59,7 @@ class TextWriter:
     def _append(self, text: str) -> None:
         if not text:
             return
-        lead = self._gap if self._pieces else self.marker
+        lead = self._gap if self._pieces else self.indent + self.marker
         is_new_line = not self._lines or self._lines[-1][1] != self._line
         if self._line and is_new_line:
             self._lines.append((self._length + len(lead), self._line))

@@ -1,8 +1,10 @@
 """Reads Markdown, MDX and notebooks, by way of the HTML that they stand for."""
 
 import json
+import re
 from dataclasses import replace
 from html import escape
+from itertools import pairwise
 
 from markdown_it.token import Token
 from selectolax.lexbor import LexborHTMLParser
@@ -13,9 +15,12 @@ from cince_index.ingest.documents.blocks import Block, Document, Kind
 from cince_index.ingest.documents.front_matter import read_front_matter
 from cince_index.ingest.documents.html import html_blocks
 from cince_index.ingest.documents.html_source import line_mark, with_line_marks
-from cince_index.ingest.documents.markdown_rules import markdown_parser
+from cince_index.ingest.documents.markdown_rules import imports_components, markdown_parser
 from cince_index.ingest.documents.markdown_tags import TagCleaner
 from cince_index.ingest.lines import LineCounter
+
+# as in `## Options {#options .wide}`
+_HEADING_ID = re.compile(r" ?\{:? *#[\w:.-]+(?: +(?:\.[\w-]+|[\w-]+=[^\s{}]+))* *\}$")
 
 
 def markdown_document(text: str, note: Note, *, is_mdx: bool = False) -> Document:
@@ -46,8 +51,13 @@ def notebook_document(text: str, note: Note) -> Document:
 
 
 def _blocks(text: str, *, is_mdx: bool = False) -> list[Block]:
-    cleaner = TagCleaner(is_mdx=is_mdx)
     tokens = markdown_parser(is_mdx=is_mdx).parse(text)
+    if not is_mdx and imports_components(tokens):
+        return _blocks(text, is_mdx=True)
+    cleaner = TagCleaner(is_mdx=is_mdx)
+    for opening, content in pairwise(tokens):
+        if opening.type == "heading_open" and content.children and content.children[-1].type == "text":
+            content.children[-1].content = _HEADING_ID.sub("", content.children[-1].content)
     html = "".join(_block_html(token, cleaner) for token in tokens)
     return html_blocks(LexborHTMLParser(f"<!doctype html><body>{html}"))
 
@@ -80,6 +90,8 @@ def _inline_html(token: Token, first_line: int, cleaner: TagCleaner) -> str:
             mark = line_mark(first_line + lines.line_at(child.meta["position"]) - 1)
         if child.type == "html_inline":
             parts.append(mark + next(tags))
+        elif child.type == "formula":
+            parts.append(mark + escape(child.content).replace("\n", "<br>\n"))
         else:
             parts.append("<br>" if child.type == "hardbreak" else mark + escape(_text(child)))
     return "".join(parts)

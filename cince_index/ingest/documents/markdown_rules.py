@@ -7,12 +7,18 @@ from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_block.table import escapedSplit, getLine
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 from cince_index.ingest.documents.markdown_tags import TAG
+from cince_index.ingest.documents.markdown_tex import display_formula, inline_formula, push_paragraph
 
 _DEEPEST_NESTING = 100  # The parser drops what is deeper.
 _LONGEST_CODE = 10_000  # characters of one tag, comment or import
-_FORMULA = re.compile(r"\$\$[^$`]+\$\$|\$(?!\s)[^$`\n]+(?<!\s)\$(?!\d)")
+# MkDocs' boxes and tabs, as in `!!! note "Title"` and `=== "Title"`
+_BOX = re.compile(r"""(?:(?:!!!|\?\?\?\+?) +(?P<kind>[\w-]+)[\w -]*|===[+!]* +(?="))(?:"(?P<title>.*)")?""")
+_DOCUSAURUS_IMPORT = re.compile(
+    r"""^import [\w{}, ]+ from ["'](?:@(?:theme|site|docusaurus)/.*|\..*\.mdx?)["'];?$""", re.MULTILINE
+)
 _MDX_COMMENT_OR_FRAGMENT = re.compile(r"\{/\*(?:(?!\*/|\{/\*).)*\*/\}|</?>", re.DOTALL)
 _MDX_STATEMENT = re.compile(
     r"""import\s+(?:[\w$*{},\s]+\sfrom\s+)?["']"""
@@ -30,13 +36,21 @@ def markdown_parser(*, is_mdx: bool) -> MarkdownIt:
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.block.ruler.at("reference", _link_definition)
     parser.inline.ruler.at("newline", _line_break)
-    parser.inline.ruler.before("escape", "formula", _formula)
+    parser.inline.ruler.before("escape", "formula", inline_formula)
+    parser.block.ruler.before("lheading", "formula", display_formula, {"alt": ["paragraph"]})
+    parser.block.ruler.before("lheading", "box", _box, {"alt": ["paragraph"]})
     if is_mdx:
         parser.disable("code")  # There, Markdown goes on inside tags, at any indentation.
         parser.block.ruler.at("html_block", _mdx_tag_on_own_lines, {"alt": ["paragraph"]})
         parser.block.ruler.before("table", "statement", _mdx_statement)
         parser.inline.ruler.before("autolink", "mdx", _mdx_tag_or_comment)
     return parser
+
+
+def imports_components(tokens: list[Token]) -> bool:
+    """Tell whether a .md file was written for Docusaurus, which reads it as MDX."""
+    paragraphs = (token.content for token in tokens if token.type == "inline" and token.level == 1)
+    return any(text.startswith("import ") and _DOCUSAURUS_IMPORT.search(text) for text in paragraphs)
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -70,14 +84,20 @@ def _line_break(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _formula(state: StateInline, silent: bool) -> bool:
-    """Leave TeX between dollar signs as it is written, with its backslashes."""
-    found = _FORMULA.match(state.src, state.pos, state.posMax)
-    if not found or "\\" not in found[0]:
+def _box(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read the indented content of a box or tab as Markdown, below its title or else its kind."""
+    found = _BOX.fullmatch(getLine(state, start).rstrip())
+    if not found or state.is_code_block(start):
         return False
     if not silent:
-        state.pending += found[0]
-    state.pos = found.end()
+        state.push("box_open", "aside", 1)
+        push_paragraph(state, found["title"] or found["kind"] or "", start)
+        outer_indent = state.blkIndent
+        state.blkIndent = state.sCount[start] + 4
+        state.line = start + 1
+        state.md.block.tokenize(state, start + 1, end)
+        state.blkIndent = outer_indent
+        state.push("box_close", "aside", -1)
     return True
 
 

@@ -15,6 +15,15 @@ TAG = re.compile(
 )
 _TAG_OR_COMMENT = re.compile(rf"{TAG.pattern}|<!--(?:(?!<!--).)*?-->|<", re.DOTALL)
 _SHOWN_ATTRIBUTE = re.compile(r"""\s(?:title|label|caption|description|alt)=(["'])(.*?)\1""", re.DOTALL)
+# A component such as <ParamField body="id" type="string" required> describes a parameter.
+_FIELD_COMPONENT = re.compile(r"(?:Field|Param|Parameter|Property)$")
+_FIELD_ATTRIBUTE = re.compile(
+    r"""\s(?:name|body|path|query|header|type)=(["'])(?P<value>.*?)\1"""
+    r"""|\s(?P<setting>default=(?:"[^"]*"|'[^']*'|\{[^{}]*\})|(?:required|deprecated)(?=[\s/>]))"""
+    r"""|"[^"]*"|'[^']*'"""
+)
+_QUOTED_VALUE = re.compile(r"""=\s*["'{]""")
+_OPENS_WITH_VALUE = re.compile(r"\s+[\w:-]+\s*=|\s*/$")
 
 _VOID_TAGS = {"br", "hr", "img", "input", "wbr"}
 # These may go on past a blank line, and may lack an end tag.
@@ -37,6 +46,7 @@ _CONTAINER_TAGS = {"div", "p", "details", "summary", "center", "blockquote", "se
 _OTHER_TAGS = """a abbr audio b big button cite code colgroup defs del em font g i iframe ins kbd label mark
     math mfrac mi mn mo mrow msqrt msub msup picture q rp rt ruby s samp script small span strike strong style
     sub sup svg tt u var video""".split()  # noqa: SIM905
+_PART_TAGS = {"source", "track", "col", "path", "circle", "ellipse", "rect", "line", "polygon", "use"}
 _HTML_TAGS = {*BLOCK_TAGS, *_VOID_TAGS, *_TABLE_AND_LIST_TAGS, *_OTHER_TAGS}
 
 
@@ -69,7 +79,9 @@ class TagCleaner:
     def _is_markup(self, tag: re.Match[str], *, is_paired: bool, in_block: bool) -> bool:
         name = tag["name"].lower()
         attributes = tag["attributes"] or ""
-        if self._is_mdx or name in _VOID_TAGS - {"input"} or "=" in attributes or attributes.endswith("/"):
+        if self._is_mdx or name in _VOID_TAGS - {"input"} or (is_paired and "=" in attributes):
+            return True
+        if _has_attributes_of_markup(tag, in_block=in_block):
             return True
         if in_block and (name in _TABLE_AND_LIST_TAGS or name in _CONTAINER_TAGS):
             return True
@@ -79,10 +91,26 @@ class TagCleaner:
         name = tag["name"] if self._is_mdx else tag["name"].lower()  # In MDX, <Select> is a component.
         if name not in _HTML_TAGS:
             shown = [found[2] for found in _SHOWN_ATTRIBUTE.finditer(tag[0])]
+            if _FIELD_COMPONENT.search(tag["name"]):
+                parts = (found["value"] or found["setting"] for found in _FIELD_ATTRIBUTE.finditer(tag[0]))
+                shown = [*filter(None, parts), *shown]
             return f" {' '.join(shown).replace('<', '&lt;')} "
         if is_paired or name in _VOID_TAGS or name in _TABLE_AND_LIST_TAGS:
             return re.sub(_BRACES, "''", tag[0]) if self._is_mdx else tag[0]
         return "<hr>" if name in BLOCK_TAGS else " "
+
+
+def _has_attributes_of_markup(tag: re.Match[str], *, in_block: bool) -> bool:
+    """Tell <font color=red> and <x-icon/> from <port default=80> and `a<b and c=d>e`."""
+    name = tag["name"].lower() if tag["name"].isupper() else tag["name"]  # <Button> is no HTML.
+    attributes = tag["attributes"] or ""
+    is_quoted = bool(_QUOTED_VALUE.search(attributes))
+    is_closed = attributes.endswith("/")
+    if in_block and (is_quoted or is_closed):
+        return True
+    if name in _HTML_TAGS or name in _PART_TAGS:
+        return is_quoted or bool(_OPENS_WITH_VALUE.match(attributes))
+    return is_closed and "-" in name
 
 
 def _paired(tags: list[re.Match[str] | None]) -> set[int]:

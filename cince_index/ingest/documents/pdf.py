@@ -17,6 +17,8 @@ from cince_index.ingest.documents.pdf_text import pdf_pages
 from cince_index.ingest.documents.pdf_words import HYPHEN, UNKNOWN, Line, Span, line_text
 
 _LIST_MARKER = re.compile(r"[•◦▪‣·*–-]|\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]")
+_DOT_LEADER = re.compile(r" ?(?:[.·…] ?){5,}+(?![:,;)])")
+_CONTENTS_ENTRY = re.compile(r"…[ |]*(?:\d+|[ivxlc]+)$")
 _LEAST_WORDS_IN_A_COLUMN = 4  # a line, on average
 _LONGEST_HEADING = 150  # characters
 # These are in font sizes.
@@ -33,6 +35,8 @@ def pdf_document(path: Path, note: Note) -> Document:
     if blank:
         note(f"No text on page {', '.join(blank)}. Scanned pages need OCR.")
 
+    for page in pages:
+        page.lines[:] = map(_with_short_leaders, page.lines)
     heading_sizes = _heading_sizes([line for page in pages for line in page.lines])
     bodies = without_headers_and_footers(pages, heading_sizes, note)
     speller = Speller("\n".join(line_text(line) for lines in bodies for line in lines))
@@ -46,6 +50,16 @@ def pdf_document(path: Path, note: Note) -> Document:
     if unclear:
         note(f"Some characters on page {', '.join(unclear)} can't be read, and are stored as {UNKNOWN}.")
     return Document(blocks)
+
+
+def _with_short_leaders(line: Line) -> Line:
+    """Shorten each row of dots, as in a table of contents, to an ellipsis."""
+    return [
+        replace(span, text=_DOT_LEADER.sub(" … ", span.text).strip(), gaps=())
+        if _DOT_LEADER.search(span.text)
+        else span
+        for span in line
+    ]
 
 
 def _heading_sizes(lines: list[Line]) -> list[int]:
@@ -130,6 +144,8 @@ def _continues(above: Line, line: Line) -> bool:
     span = line[0]
     if before.text.endswith(HYPHEN) and span.text[:1].islower():
         return True
+    if _CONTENTS_ENTRY.search(before.text):
+        return False
     if len(above) > 1 or len(line) > 1 or abs(before.size - span.size) > 1:
         return False
     ends_a_sentence = before.text.endswith((".", "!", "?", ":", "。"))
@@ -140,6 +156,8 @@ def _continues(above: Line, line: Line) -> bool:
 
 
 def _block(text: str, first_line: Line, heading_sizes: list[int], place: dict[str, int]) -> Block:
+    if _CONTENTS_ENTRY.search(text):
+        return Block(Kind.ROW, text, place)
     size = round(first_line[-1].size)
     is_wordy = any(map(str.isalpha, text)) and len(text) <= _LONGEST_HEADING and not text.endswith(".")
     if size in heading_sizes and is_wordy and len(first_line) <= 2 and not first_line[0].is_turned:

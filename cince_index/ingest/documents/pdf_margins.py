@@ -1,7 +1,7 @@
 """Finds the page numbers, running headers and footers of a PDF."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from cince_index.ingest.decoding import Note
@@ -15,6 +15,7 @@ _PAGE = "PAGE"  # It stands for the page's number, in a text that is otherwise i
 _OPENING_NUMBER = re.compile(r"(?:^(?:[-–] ?)?|\bpage )(\d{1,4})(?![.,]?\w)")
 _CLOSING_NUMBER = re.compile(r"[|·•–—-] (\d{1,4})(?: ?(?:/|of) ?\d+)?$")
 _ONLY_A_PAGE_NUMBER = re.compile(rf"(?:page )?(?:[-–] ?{_PAGE} ?[-–]|{_PAGE}(?: ?(?:/|of) ?\d+)?)")
+_OPENING_WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+)?")
 
 
 def without_headers_and_footers(pages: list[Page], heading_sizes: list[int], note: Note) -> list[list[Line]]:
@@ -26,6 +27,7 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int], not
         for at, text in margin.items():
             margin[at] = _with_page_number_masked(text, number, offsets)
     pages_by_text = Counter(text for margin in margins for text in set(margin.values()))
+    fields = _fields(pages, margins, heading_sizes)
 
     bodies = []
     seen = set()
@@ -33,12 +35,13 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int], not
     for page, margin in zip(pages, margins, strict=True):
         left_out = set()
         for at, text in margin.items():
+            if text in fields:
+                continue
             is_heading = round(page.lines[at][0].size) in heading_sizes
             is_running = _PAGE in text or pages_by_text[text] >= least_pages
-            is_at_the_foot = page.lines[at][0].baseline < (page.bottom + page.top) / 2
             if _ONLY_A_PAGE_NUMBER.fullmatch(text) or (is_running and text in seen and not is_heading):
                 left_out.add(at)
-            elif is_at_the_foot and pages_by_text[text] >= least_pages and not is_heading:
+            elif _is_at_the_foot(page, at) and pages_by_text[text] >= least_pages and not is_heading:
                 left_out.add(at)
                 footers[text] = line_text(page.lines[at])
             seen.add(text)
@@ -46,6 +49,25 @@ def without_headers_and_footers(pages: list[Page], heading_sizes: list[int], not
     if footers:
         note(f"Left out the footer {' '.join(footers.values())!r:.200}.")
     return bodies
+
+
+def _fields(pages: list[Page], margins: list[dict[int, str]], heading_sizes: list[int]) -> set[str]:
+    """Return the lines such as "Total: 100", in whose place another page has one that opens alike."""
+    places: dict[tuple[bool, str], dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for number, (page, margin) in enumerate(zip(pages, margins, strict=True)):
+        for at, text in margin.items():
+            opening = _OPENING_WORDS.match(text)
+            if opening and _PAGE not in text and round(page.lines[at][0].size) not in heading_sizes:
+                places[_is_at_the_foot(page, at), opening[0]][text].add(number)
+    fields: set[str] = set()
+    for pages_by_text in places.values():
+        page_count = len(set().union(*pages_by_text.values()))
+        fields.update(text for text, numbers in pages_by_text.items() if len(numbers) < page_count)
+    return fields
+
+
+def _is_at_the_foot(page: Page, at: int) -> bool:
+    return page.lines[at][0].baseline < (page.bottom + page.top) / 2
 
 
 def _numbering_offsets(margins: list[dict[int, str]], least_pages: int) -> set[int]:

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from cince_index.ingest.documents.html_source import attribute, text_of
+from cince_index.ingest.documents.html_source import attribute, is_inside, text_of
 
 _NEVER_TEXT = {
     *("title", "script", "style", "template", "noscript", "iframe", "select", "rp"),
@@ -14,10 +14,10 @@ _MENU_ROLES = {"navigation", "search", "contentinfo", "menu", "menubar"}
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # Classes of common site generators: for links such as "[edit]", and for a formula's second copy.
 _CONTROL_CLASS = re.compile(r"\b(?:headerlink|hash-link|editsection|(?:skip|jump)-link|katex-html)\b")
+_LINE_NUMBER_CLASS = re.compile(r"\b(?:linenos?|line-?numbers?|gutter|lnt?)\b")
 _BACK_LINK = re.compile(r"#(?:(?:foot|end)note-ref-|fnref)")
 _CONTENT = ("main", "article", "section", "blockquote", "figure")
 _LEAST_LINKS_IN_A_MENU = 3
-_DEEPEST_LOOK = 16  # ancestors
 
 
 def is_left_out(element: LexborNode) -> bool:
@@ -37,7 +37,18 @@ def _is_hidden_or_control(element: LexborNode) -> bool:
         or _HIDING_STYLE.search(attributes.get("style") or "")
         or _CONTROL_CLASS.search(attributes.get("class") or "")
         or _is_anchor_link(element)
+        or _is_line_number(element)
     )
+
+
+def _is_line_number(element: LexborNode) -> bool:
+    """Tell whether an element numbers lines of code. Its class alone may as well be that of a layout."""
+    if not _LINE_NUMBER_CLASS.search(attribute(element, "class")):
+        return False
+    if not text_of(element).replace(" ", "").isdecimal():
+        return False
+    row = element.parent if element.tag == "td" else element
+    return is_inside(element, ("pre", "code")) or (row is not None and row.css_first("pre, code") is not None)
 
 
 def _is_anchor_link(element: LexborNode) -> bool:
@@ -49,11 +60,12 @@ def _is_anchor_link(element: LexborNode) -> bool:
 def _is_menu(element: LexborNode) -> bool:
     if element.tag == "nav":  # One whose end tag was forgotten takes in the rest of the page.
         return not element.css_first("p, td, pre") or _is_mostly_links(element)
-    if element.tag in ("header", "footer") and not _is_inside(element, _CONTENT):
-        is_last_of_page = element.tag == "footer" and _is_inside(element, ("body",), depth=1)
+    is_footer = element.tag == "footer" or (element.tag == "div" and attribute(element, "class") == "footer")
+    if (is_footer or element.tag == "header") and not is_inside(element, _CONTENT):
+        is_last_of_page = is_footer and is_inside(element, ("body",), depth=1)
         if is_last_of_page or _is_row_of_links(element):
             return True
-    if element.tag == "ul" and _is_inside(element, ("header",)) and not _is_inside(element, ("article",)):
+    if element.tag == "ul" and is_inside(element, ("header",)) and not is_inside(element, ("article",)):
         return _is_mostly_links(element)
     if "dropdown" in attribute(element, "class"):
         return _is_row_of_links(element)
@@ -67,12 +79,3 @@ def _is_row_of_links(element: LexborNode) -> bool:
 def _is_mostly_links(element: LexborNode) -> bool:
     linked = sum(len(text_of(link)) for link in element.css("a"))
     return linked >= len(text_of(element)) / 2
-
-
-def _is_inside(element: LexborNode, tags: tuple[str, ...], depth: int = _DEEPEST_LOOK) -> bool:
-    ancestor = element.parent
-    for _ in range(depth):
-        if ancestor is None or ancestor.tag in tags:
-            return ancestor is not None
-        ancestor = ancestor.parent
-    return False

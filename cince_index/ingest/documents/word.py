@@ -20,7 +20,9 @@ from cince_index.ingest.documents.html import html_blocks
 from cince_index.ingest.documents.html_source import text_of
 from cince_index.ingest.documents.word_equations import equation_text
 from cince_index.ingest.documents.word_numbering import Numbering
-from cince_index.ingest.documents.word_xml import MATH, WORD, find, text_run, value
+from cince_index.ingest.documents.word_runs import rewrite_run
+from cince_index.ingest.documents.word_styles import heading_level
+from cince_index.ingest.documents.word_xml import MATH, WORD, by_id, find, text_run
 
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 # Strict Open XML has the same elements under other names.
@@ -35,11 +37,12 @@ def word_document(path: Path, note: Note) -> Document:
     copy = io.BytesIO()
     with ZipFile(path) as original, ZipFile(copy, "w") as rewritten:
         names = original.namelist()
-        numbering = Numbering(_parsed(original, "word/numbering.xml"), _parsed(original, "word/styles.xml"))
+        styles = by_id(_parsed(original, "word/styles.xml"), "style", "styleId")
+        numbering = Numbering(_parsed(original, "word/numbering.xml"), styles)
         for name in sorted(names):
             if _TEXT_PART.fullmatch(name):
                 root = _parsed(original, name)
-                _rewrite(root, numbering)
+                _rewrite(root, numbering, styles)
                 rewritten.writestr(name, ElementTree.tostring(root, encoding="utf-8"))
             elif name.endswith((".xml", ".rels")):
                 rewritten.writestr(name, original.read(name))
@@ -62,14 +65,13 @@ def _parsed(archive: ZipFile, name: str) -> Element:
     return ElementTree.fromstring(xml)
 
 
-def _rewrite(root: Element, numbering: Numbering) -> None:
+def _rewrite(root: Element, numbering: Numbering, styles: dict[str, Element]) -> None:
     for choice in list(root.iter(_COMPATIBILITY + "Choice")):  # mammoth reads the fallback beside it.
         choice.clear()
     for simple_field in root.iter(WORD + "fldSimple"):
         simple_field.tag = WORD + "smartTag"  # mammoth reads what is in this.
     for run in list(root.iter(WORD + "r")):
-        if value(run, "rPr/vanish") not in (None, "0", "false", "off"):  # It is hidden.
-            run[:] = run.findall(WORD + "fldChar")
+        rewrite_run(run)
     for tag in ("oMathPara", "oMath"):
         for equation in list(root.iter(MATH + tag)):
             equation[:] = [text_run(equation_text(equation))]
@@ -78,7 +80,15 @@ def _rewrite(root: Element, numbering: Numbering) -> None:
         is_deleted = any(find(paragraph, f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom"))
         if not is_deleted and (label := numbering.label(paragraph)):
             paragraph.insert(0, text_run(f"{label} "))
+        if level := heading_level(paragraph, styles):
+            _make_heading(paragraph, level)
         _join_plain_runs(paragraph)
+
+
+def _make_heading(paragraph: Element, level: int) -> None:
+    """mammoth knows a heading only by its style, reads the first that is set, and has six levels."""
+    for settings in paragraph.findall(WORD + "pPr"):
+        settings.insert(0, Element(WORD + "pStyle", {WORD + "val": f"Heading{min(level, 6)}"}))
 
 
 def _join_plain_runs(paragraph: Element) -> None:

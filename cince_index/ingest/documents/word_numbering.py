@@ -5,30 +5,30 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element
 
 from cince_index.ingest.documents.notation import list_number
-from cince_index.ingest.documents.word_xml import WORD, find, value
+from cince_index.ingest.documents.word_styles import inherited
+from cince_index.ingest.documents.word_xml import by_id, find, value
 
 _STYLES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 _PLACEHOLDER = re.compile("%([1-9])")  # for the number at a level, counted from 1
-_LONGEST_INHERITANCE = 10  # styles
 
 
 class Numbering:
     """Gives each paragraph's label, such as "2.1" or "(a)". Ask for the paragraphs in order."""
 
-    def __init__(self, numbering: Element, styles: Element) -> None:
-        self._styles = _by_id(styles, "style", "styleId")
-        self._lists = _by_id(numbering, "num", "numId")
-        self._definitions = _by_id(numbering, "abstractNum", "abstractNumId")
+    def __init__(self, numbering: Element, styles: dict[str, Element]) -> None:
+        self._styles = styles
+        self._lists = by_id(numbering, "num", "numId")
+        self._definitions = by_id(numbering, "abstractNum", "abstractNumId")
         # Lists with one definition count on from each other, unless one says where it starts.
         self._counts: dict[Element, dict[int, int]] = defaultdict(dict)
         self._begun: set[tuple[str, int]] = set()
 
     def label(self, paragraph: Element) -> str:
-        list_id = self._inherited(paragraph, "pPr/numPr/numId")
+        list_id = inherited(paragraph, "pPr/numPr/numId", self._styles)
         definition = self._definition(list_id)
         if definition is None:
             return ""
-        depth = int(self._inherited(paragraph, "pPr/numPr/ilvl") or 0)
+        depth = int(inherited(paragraph, "pPr/numPr/ilvl", self._styles) or 0)
         overrides = _by_depth(self._lists[list_id], "lvlOverride")
         levels = _by_depth(definition, "lvl")
         for override in overrides.values():
@@ -46,17 +46,6 @@ class Numbering:
         for deeper in [other for other in counts if other > depth]:
             del counts[deeper]
         return _label(levels, counts, depth)
-
-    def _inherited(self, paragraph: Element, path: str) -> str:
-        """Return a setting of the paragraph, or else of its style or one that this is based on."""
-        holder: Element | None = paragraph
-        for _ in range(_LONGEST_INHERITANCE):
-            if holder is None:
-                break
-            if setting := value(holder, path):
-                return setting
-            holder = self._styles.get(value(holder, "pPr/pStyle") or value(holder, "basedOn") or "")
-        return ""
 
     def _definition(self, list_id: str) -> Element | None:
         definition = self._own_definition(list_id)
@@ -92,9 +81,5 @@ def _start(level: Element) -> int:
     return int(value(level, "start") or 1)
 
 
-def _by_id(parent: Element, tag: str, key: str) -> dict[str, Element]:
-    return {child.get(WORD + key, "0"): child for child in parent.findall(WORD + tag)}
-
-
 def _by_depth(parent: Element, tag: str) -> dict[int, Element]:
-    return {int(depth): child for depth, child in _by_id(parent, tag, "ilvl").items()}
+    return {int(depth): child for depth, child in by_id(parent, tag, "ilvl").items()}

@@ -22,6 +22,10 @@ def value(element: Element, path: str) -> str | None:
     return None if setting is None else setting.get(WORD + "val", "")
 
 
+def by_id(parent: Element, tag: str, key: str) -> dict[str, Element]:
+    return {child.get(WORD + key, "0"): child for child in parent.findall(WORD + tag)}
+
+
 def text_run(text: str) -> Element:
     run = Element(WORD + "r")
     SubElement(run, WORD + "t").text = text
