@@ -40,7 +40,7 @@ class Snippet(NamedTuple):
 
 def highlights(text: str, query: str) -> list[Span]:
     """Return the spans of the words that share a term with the query, in order. Spans that touch are one."""
-    wanted = spellings(query).keys()
+    wanted = spellings(query).keys() if query else None
     if not wanted:
         return []
     spans: list[Span] = []

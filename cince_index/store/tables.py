@@ -199,12 +199,6 @@ class Tables:
         query = "SELECT min(row) FROM records GROUP BY digest ORDER BY digest LIMIT ?"
         return [row for (row,) in self._run(query, (FIT_SAMPLE_SIZE,))]
 
-    def rows_by_text(self, rows: Ints) -> list[list[int]]:
-        """Return the rows in order, with those of one text in one list."""
-        query = f"SELECT json_group_array(row) FROM records WHERE +row IN {_LISTED} GROUP BY digest"
-        cursor = self._run(query, (json.dumps(rows.tolist()),))
-        return sorted(sorted(json.loads(copies)) for (copies,) in cursor)
-
     # Reading records
 
     def records(self, rows: Iterable[int]) -> list[Record]:
