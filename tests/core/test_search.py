@@ -56,7 +56,7 @@ def test_texts_that_the_encoders_can_t_read_are_not_taken_for_each_other():
         "电池在冬天的续航里程会减少",
     ]
     index = Index.build(texts)
-    assert index.duplicates() == [["2", "3"]]
+    assert index.duplicates(verify=False) == [["2", "3"]]
     [best] = index.search("续航里程")
     assert (best.id, best.score > 0.58) == ("4", True)
 

@@ -10,7 +10,8 @@ from cince_index.search.verifier.words import Edit
 
 CLEAR = 0.8  # This much entailment in each direction is enough at any similarity.
 CERTAIN = 0.95
-_LEAST_EVIDENCE = 0.82  # Otherwise the similarity and a share of the mean entailment must add up to this.
+_LEAST_EVIDENCE = 0.84  # Otherwise the similarity and a share of the mean entailment must add up to this.
+_LEAST_EVIDENCE_OF_QUESTIONS = 0.82
 _ENTAILMENT_SHARE = 1 / 3
 
 
@@ -31,11 +32,12 @@ class Demands(NamedTuple):
         if is_lenient and score >= DEFAULT_THRESHOLD:
             return cls(*contradictions, 0, 0, adds_detail=False)
 
+        evidence = _LEAST_EVIDENCE_OF_QUESTIONS if are_questions else _LEAST_EVIDENCE
         adds_detail = (edit.adds or edit.doubles) if strict else edit.adds_a_third
         # The model may find that a neighbouring word, such as "view" for "edit", follows one way.
-        has_doubtful_word = edit.replaced and (strict or score < _LEAST_EVIDENCE)
+        has_doubtful_word = edit.replaced and (strict or score < evidence)
         if adds_detail or has_doubtful_word:
             return cls(*contradictions, CLEAR, CLEAR, adds_detail)
-        mean = (_LEAST_EVIDENCE - score) / _ENTAILMENT_SHARE
+        mean = (evidence - score) / _ENTAILMENT_SHARE
         # One direction has to give what the other can't, and knowing so often saves running the second.
         return cls(*contradictions, min(2 * mean - 1, CLEAR), mean, adds_detail=False)

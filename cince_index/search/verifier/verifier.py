@@ -68,7 +68,7 @@ class Verifier:
             return Judgement(Reason.TOO_LONG)
         if score is None:
             [score] = self._model.similarity([longer], [shorter]).tolist()
-        are_questions = longer.endswith("?") and shorter.endswith("?")
+        are_questions = "?" in longer and "?" in shorter
         is_near = score >= DEFAULT_THRESHOLD
         edit = Edit.between(longer, shorter)
         demands = Demands.of(edit, score, are_questions=are_questions, strict=self._strict)

@@ -13,6 +13,7 @@ _CODE = regex.compile(r"\p{L}.*[\d_@+#]|\w\w[./]\w\w")  # as in "B12", "C++" and
 _OPENERS = frozenset('.!?:"“(')  # A capital after these shows no name.
 _QUESTION_WORDS = frozenset(["how", "when", "where", "who", "why"])
 _FEWEST_EXTRA_TERMS = 3
+_MOST_TERMS_OF_A_SHORT_TEXT = 5
 
 
 class Edit(NamedTuple):
@@ -20,7 +21,7 @@ class Edit(NamedTuple):
 
     replaced: tuple[str, str] | None  # The two words, if each text has just one that the other lacks.
     adds: bool  # Whether one has all the words of the other, and more.
-    adds_a_third: bool  # Whether it does, and has at least a third more.
+    adds_a_third: bool  # Whether it does, and has at least a third more than a short text.
     doubles: bool  # Whether one has twice as many, and several more.
 
     @classmethod
@@ -36,7 +37,7 @@ class Edit(NamedTuple):
         return cls(
             replaced,
             adds,
-            adds_a_third=adds and 3 * more >= 4 * fewer,
+            adds_a_third=adds and 3 * more >= 4 * fewer and fewer <= _MOST_TERMS_OF_A_SHORT_TEXT,
             doubles=more >= 2 * fewer and more - fewer >= _FEWEST_EXTRA_TERMS,
         )
 
