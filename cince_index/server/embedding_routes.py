@@ -2,15 +2,16 @@
 
 import base64
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response
 from typing_extensions import TypedDict
 
 from cince_index import CinceModel
 from cince_index.server import bodies, limits
 from cince_index.server.access import Access, access_to, all_accesses
 from cince_index.server.errors import json_reply
+from cince_index.server.routing import new_router
 
-router = APIRouter(prefix="/v1", tags=["embeddings"])
+router = new_router("/v1", "embeddings")
 
 _QUERY = ":query"
 

@@ -51,9 +51,7 @@ def describe_invalid(causes: Sequence[Any]) -> str:
     sentences = []
     for cause in causes[:_MOST_CAUSES]:
         field = ".".join(str(part) for part in cause["loc"] if part != "body")
-        if cause["type"] == "json_invalid":
-            sentences.append(f"The body is not JSON, at character {field}.")
-        elif not field and cause["type"] != "value_error":
+        if not field and cause["type"] != "value_error":
             sentences.append("Send a JSON object, with the header Content-Type: application/json.")
         else:
             sentences.append(f"{field:.100}: {cause['msg']}.".removeprefix(": Value error, "))

@@ -3,13 +3,14 @@
 import uuid
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response
 
 from cince_index.server import bodies, replies
 from cince_index.server.access import Access, Reading, Writing, all_accesses
+from cince_index.server.routing import new_router
 from cince_index.server.served import encoder_label
 
-router = APIRouter(prefix="/indexes", tags=["records"])
+router = new_router("/indexes", "records")
 
 
 @router.get("", response_model=replies.Indexes)

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import HTTPException, Response
 
 from cince_index import document_of
 from cince_index.server import bodies, limits, replies
 from cince_index.server.access import Access, Reading
+from cince_index.server.routing import new_router
 
-router = APIRouter(prefix="/indexes/{name}", tags=["search"])
+router = new_router("/indexes/{name}", "search")
 
 
 @router.post("/search", response_model=replies.Hits)

@@ -67,6 +67,21 @@ def test_passages_group_by_their_document_and_rows_stay_apart(docs):
     assert sorted(sources) == ["faq.csv", "faq.csv", "pets.md"]
 
 
+def test_a_passage_comes_with_its_neighbours_in_its_own_document(docs):
+    (docs / "long.md").write_text("".join(f"# Part {number}\n\nText.\n\n" for number in range(12)))
+    (docs / "rows.csv").write_text("id,text\n" + "".join(f"{id},{'A long row. ' * 500}\n" for id in "xy"))
+    index = Index.from_files(docs, encoders="keywords")
+
+    def around(*arguments):
+        return [record.id for record in index.passages_around(*arguments)]
+
+    assert around("long.md#10", 2) == [f"long.md#{number}" for number in range(8, 13)]
+    assert around("long.md#2", 1, {"passage": {"$gte": 2}}) == ["long.md#2", "long.md#3"]
+    assert (around("y"), around("food")) == (["y", "y#2"], ["food"])
+    with pytest.raises(InputError, match="that passes the filter"):
+        around("food", 1, {"source": "long.md"})
+
+
 def test_a_first_run_that_reads_nothing_names_the_causes_and_leaves_nothing(docs):
     (docs / "bad.jsonl").write_text("{")
     with pytest.raises(InputError, match=r"No text could be read.*bad\.jsonl.*not JSON"):
