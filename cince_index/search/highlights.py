@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Set
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -69,12 +70,13 @@ def snippet(text: str, query: str = "", length: int = 280) -> Snippet:
 
 def _matching_spans(text: str, wanted: Set[int]) -> Iterator[Span]:
     """Yield each matching token. If just some parts of one like "ERR-4012" match, yield those."""
+    terms_of = cache(term_set)  # A long text repeats its words.
     for token in _TOKEN.finditer(text):
-        terms = term_set(token[0])
+        terms = terms_of(token[0])
         if terms.isdisjoint(wanted):
             continue
         parts = _PART.finditer(text, *token.span())
-        matching_parts = [part.span() for part in parts if not term_set(part[0]).isdisjoint(wanted)]
+        matching_parts = [part.span() for part in parts if not terms_of(part[0]).isdisjoint(wanted)]
         if terms <= wanted or not matching_parts:
             yield token.span()
         else:

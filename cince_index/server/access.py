@@ -14,7 +14,7 @@ Filter = dict[str, Any] | None
 
 @dataclass(frozen=True)
 class Access:
-    """Every call on `index` must get a filter from `within`."""
+    """Every call on `index` must get the `wall`, or a filter from `narrowed`."""
 
     index: Index
     permissions: Permissions
@@ -25,10 +25,13 @@ class Access:
     def can_write(self) -> bool:
         return self.server_writes and self.permissions.write
 
-    def within(self, filter: Filter = None) -> Filter:
-        """Return a filter that only the key's records can pass."""
-        wall = self.permissions.filter
-        return {"$and": [wall, filter]} if wall and filter else wall or filter
+    @property
+    def wall(self) -> Filter:
+        """Return the filter that only the key's records pass."""
+        return self.permissions.filter
+
+    def narrowed(self, filter: Filter) -> Filter:
+        return {"$and": [self.wall, filter]} if self.wall and filter else self.wall or filter
 
 
 def all_accesses(request: Request) -> dict[str, Access]:

@@ -41,6 +41,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.metrics = Metrics()
+    app.state.settled_indexes = set()
     for routes in (search_routes, record_routes, embedding_routes, status_routes):
         app.include_router(routes.router)
     app.add_middleware(Gate, settings, keys, app.state.metrics, status_routes.PUBLIC_PATHS)

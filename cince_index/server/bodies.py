@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
 
 from cince_index.server import limits
 
@@ -13,6 +13,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, fields: Any) -> Any:
+        """An error for each of a million unknown fields would take seconds."""
+        if isinstance(fields, dict) and len(fields) > limits.FIELDS:
+            raise ValueError(f"An object has {len(fields):,} fields, which is more than any route takes")
+        return fields
 
 
 class Filtered(Body):
@@ -73,7 +81,7 @@ class SearchMany(TextOptions):
 
 
 class SearchByVector(Ranked):
-    vector: list[FiniteFloat]
+    vector: list[FiniteFloat] = Field(max_length=limits.VECTOR_WIDTH, fail_fast=True)
     """One that this index's model made, such as /v1/embeddings gives for NAME:query."""
 
 
@@ -83,7 +91,7 @@ class Explain(Worded):
 
 
 class Verified(Filtered):
-    threshold: Share | None = None
+    threshold: float | None = Field(None, gt=0.5, le=1)
     """The least score. By default it is the index's."""
     verify: bool = True
     """Whether the verifier judges each candidate. Without it, similarity alone decides."""
@@ -116,14 +124,14 @@ class Page(Filtered):
 
 
 class NewRecord(Body):
-    text: str
+    text: str = Field(max_length=limits.TEXT_CHARACTERS)
     id: str | None = None
     """By default a new UUID. A record with this id is replaced."""
     metadata: dict[str, Any] = {}
 
 
 class Add(Body):
-    records: list[NewRecord] = Field(max_length=limits.RECORDS)
+    records: list[NewRecord] = Field(max_length=limits.RECORDS, fail_fast=True)
 
 
 class Chosen(Body):
@@ -154,3 +162,11 @@ class Embeddings(Body):
     """If given, it must be the model's."""
     user: str | None = None
     """OpenAI's clients may send this. It is not used."""
+
+    @field_validator("input", mode="before")
+    @classmethod
+    def _is_text(cls, given: Any) -> Any:
+        for item in given if isinstance(given, list) else [given]:
+            if not isinstance(item, str) or not item.strip():
+                raise ValueError("send text that isn't empty, and no token numbers")
+        return given

@@ -80,8 +80,14 @@ async def embeddings(body: bodies.Embeddings, request: Request) -> Response:
             "usage": usage,
         }
 
-    is_quick = name.endswith(_QUERY) and len(texts) == 1 and len(texts[0]) <= limits.QUERY_CHARACTERS
-    return await (access.lanes.reads if is_quick else access.lanes.embeddings).reply(work)
+    # The first request notes in the index that its model must stay, for which it waits as a write does.
+    is_settled = access.index in request.app.state.settled_indexes
+    is_quick = (
+        is_settled and name.endswith(_QUERY) and len(texts) == 1 and len(texts[0]) <= limits.QUERY_CHARACTERS
+    )
+    reply = await (access.lanes.reads if is_quick else access.lanes.embeddings).reply(work)
+    request.app.state.settled_indexes.add(access.index)
+    return reply
 
 
 @router.get("/models", response_model=Models)

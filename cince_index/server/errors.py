@@ -54,7 +54,9 @@ def describe_invalid(causes: Sequence[Any]) -> str:
         if not field and cause["type"] != "value_error":
             sentences.append("Send a JSON object, with the header Content-Type: application/json.")
         else:
-            sentences.append(f"{field:.100}: {cause['msg']}.".removeprefix(": Value error, "))
+            sentences.append(
+                f"{field:.100}: {cause['msg'].removeprefix('Value error, ')}.".removeprefix(": ")
+            )
     return " ".join(sentences)
 
 

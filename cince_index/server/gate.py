@@ -1,4 +1,4 @@
-"""Lets a request in, or refuses it before its body is read: by its host, origin, key and size."""
+"""Lets a request in, or refuses it early: by its host, origin, key and size, or for lack of room."""
 
 import asyncio
 import time
@@ -58,22 +58,45 @@ class Gate:
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         self._check_host_and_origin(headers)
-        size = _body_size(headers)
+        if int(headers.get("content-length", 0)) > limits.BODY_BYTES:
+            raise _too_large()
         if scope["path"] in self._public_paths:  # These read no body, and are answered also under load.
             await self._app(scope, receive, send)
             return
         scope["permissions"] = self._keys.permissions(headers.get("authorization", ""))
         if scope["permissions"] is None:
             raise HTTPException(401, "Send a valid key, in the header Authorization: Bearer KEY.")
-        if self._open_requests >= limits.OPEN_REQUESTS or self._open_bytes + size > limits.OPEN_BODY_BYTES:
-            raise HTTPException(503, "Too many requests are waiting. Try again shortly.")
+        if self._open_requests >= limits.OPEN_REQUESTS:
+            raise _overloaded()
+        await self._pass_on(scope, receive, send)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Count the request, and its body as that arrives, until it is answered."""
+        deadline = asyncio.get_running_loop().time() + limits.BODY_SECONDS
+        received = 0
+
+        async def receive_within_limits() -> Message:
+            nonlocal received
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"The body took over {limits.BODY_SECONDS} seconds.") from None
+            size = len(message.get("body", b""))
+            received += size
+            self._open_bytes += size
+            if received > limits.BODY_BYTES:
+                raise _too_large()
+            if self._open_bytes > limits.OPEN_BODY_BYTES:
+                raise _overloaded()
+            return message
+
         self._open_requests += 1
-        self._open_bytes += size
         try:
-            await self._app(scope, _limited(receive), send)
+            await self._app(scope, receive_within_limits, send)
         finally:
             self._open_requests -= 1
-            self._open_bytes -= size
+            self._open_bytes -= received
 
     def _check_host_and_origin(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
@@ -90,33 +113,8 @@ class Gate:
             )
 
 
-def _body_size(headers: Headers) -> int:
-    """A body that comes in chunks counts as the largest."""
-    if "transfer-encoding" in headers:
-        return limits.BODY_BYTES
-    size = int(headers.get("content-length", 0))
-    if size > limits.BODY_BYTES:
-        raise _too_large()
-    return size
-
-
-def _limited(receive: Receive) -> Receive:
-    deadline = asyncio.get_running_loop().time() + limits.BODY_SECONDS
-    received = 0
-
-    async def receive_within_limits() -> Message:
-        nonlocal received
-        try:
-            async with asyncio.timeout_at(deadline):
-                message = await receive()
-        except TimeoutError:
-            raise HTTPException(408, f"The body took over {limits.BODY_SECONDS} seconds to arrive.") from None
-        received += len(message.get("body", b""))
-        if received > limits.BODY_BYTES:
-            raise _too_large()
-        return message
-
-    return receive_within_limits
+def _overloaded() -> HTTPException:
+    return HTTPException(503, "Too many requests are waiting. Try again shortly.")
 
 
 def _too_large() -> HTTPException:

@@ -24,7 +24,7 @@ class Permissions(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     write: bool = False
-    indexes: list[str] | None = None
+    indexes: list[str] | None = Field(default=None, min_length=1)
     filter: dict[str, Any] | None = Field(default=None, min_length=1)
     id_prefix: str = ""
 
@@ -65,6 +65,9 @@ class Keys:
             raise InputError(f"{place} needs a key of 16 or more ASCII characters, without spaces.")
         if _hash(secret) in self._by_hash:
             raise InputError(f"{place} has the same key as another. Give each its own.")
+        for other in self._by_hash.values():
+            if _could_share_an_id(permissions, other):
+                raise InputError(f"{place} has an id_prefix that overlaps {other.id_prefix!r}. Change one.")
         self._by_hash[_hash(secret)] = permissions
 
 
@@ -89,6 +92,12 @@ def _permissions(fields: dict[str, Any], place: str, index_names: list[str]) -> 
     if unknown := set(permissions.indexes or []) - set(index_names):
         raise InputError(f"{place} names the index {min(unknown)!r}, which isn't served.")
     return permissions
+
+
+def _could_share_an_id(one: Permissions, other: Permissions) -> bool:
+    are_two_tenants = bool(one.filter and other.filter) and one.filter != other.filter
+    shorter, longer = sorted([one.id_prefix, other.id_prefix], key=len)
+    return are_two_tenants and one.write and other.write and longer.startswith(shorter)
 
 
 def _hash(secret: str) -> bytes:

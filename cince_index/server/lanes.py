@@ -39,8 +39,9 @@ class Lanes:
         self.batches = Lane("batches", 1, limits.WAITING_CALLS)
         self.embeddings = Lane("embeddings", 1, limits.WAITING_CALLS)
         self.slow_calls = Lane("paraphrase calls", 2, limits.WAITING_SLOW_CALLS)
+        self.probes = Lane("probes", 1, limits.WAITING_CALLS)
         self.writes = Lane("writes", 1, limits.WAITING_CALLS)
 
     def close(self) -> None:
-        for lane in (self.reads, self.batches, self.embeddings, self.slow_calls, self.writes):
+        for lane in vars(self).values():
             lane.close()

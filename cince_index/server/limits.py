@@ -3,6 +3,10 @@
 BODY_BYTES = 8_000_000
 BODY_SECONDS = 30  # to send it
 QUERY_CHARACTERS = 10_000
+TEXT_CHARACTERS = 200_000  # of a record to add
+REPLY_CHARACTERS = 8_000_000  # of the records' texts
+FIELDS = 100  # of a body
+VECTOR_WIDTH = 65_536
 HITS = 1_000  # `k`, and the records of a page
 DEEPEST_HIT = 10_000  # `offset`
 QUERIES = 100  # in a batch

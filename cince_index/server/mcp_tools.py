@@ -70,7 +70,8 @@ class Tools:
             {**_described(hit), "score": round(hit.score, 3), "snippet": hit.snippet(length).text}
             for hit in hits
         ]
-        return _json({"hits": found})
+        correction = {"searched_for": hits[0].searched_for} if hits and hits[0].searched_for != query else {}
+        return _json({"hits": found, **correction})
 
     def fetch(
         self,
@@ -87,6 +88,8 @@ class Tools:
         with _errors_for_the_model():
             passages = self._index(index).passages_around(id, 0 if start else neighbours)
         wanted = next(position for position, record in enumerate(passages) if record.id == id)
+        if start > len(passages[wanted].text):
+            raise ToolError(f"The text has only {len(passages[wanted].text):,} characters.")
         room = _LONGEST_FETCH
         shown = {}
         for position in sorted(range(len(passages)), key=lambda position: abs(position - wanted)):
@@ -106,8 +109,21 @@ class Tools:
         return self._indexes[name]
 
 
+class _StrictServer(MCPServer):
+    """The SDK passes over an unknown argument, and a model would then believe that it had filtered."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *others: Any, **options: Any) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := arguments.keys() - known.keys()):
+                raise ToolError(f"There is no argument {min(unknown)!r}. There are: {', '.join(known)}.")
+        return await super().call_tool(name, arguments, *others, **options)
+
+
 def mcp_server(indexes: dict[str, Index]) -> MCPServer:
-    server = MCPServer("cince-index", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _StrictServer(
+        "cince-index", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
+    )
     tools = Tools(indexes)
     hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in (tools.search, tools.fetch, tools.list_indexes):

@@ -32,14 +32,14 @@ async def info(name: str, access: Reading) -> Response:
 @router.post("/{name}/count", response_model=replies.Count)
 async def count(body: bodies.Filtered, access: Reading) -> Response:
     """Count the records that pass a filter."""
-    return await access.lanes.reads.reply(lambda: {"count": access.index.count(access.within(body.filter))})
+    return await access.lanes.reads.reply(lambda: {"count": access.index.count(access.narrowed(body.filter))})
 
 
 @router.post("/{name}/facets", response_model=replies.Facets)
 async def facets(body: bodies.Facets, access: Reading) -> Response:
     """Count the records for each value of a metadata key, commonest first."""
     return await access.lanes.batches.reply(
-        lambda: replies.facets(access.index.facets(body.key, access.within(body.filter)), body.limit)
+        lambda: replies.facets(access.index.facets(body.key, access.narrowed(body.filter)), body.limit)
     )
 
 
@@ -47,7 +47,7 @@ async def facets(body: bodies.Facets, access: Reading) -> Response:
 async def get(body: bodies.Get, access: Reading) -> Response:
     """Return records by id. Unknown ids are left out."""
     return await access.lanes.reads.reply(
-        lambda: {"records": list(map(replies.record, access.index.get(body.ids, access.within())))}
+        lambda: {"records": replies.records(access.index.get(body.ids, access.wall))}
     )
 
 
@@ -56,8 +56,8 @@ async def page(body: bodies.Page, access: Reading) -> Response:
     """Return records in the order of their ids."""
 
     def work() -> replies.Records:
-        found = access.index.page(after=body.after, limit=body.limit, filter=access.within(body.filter))
-        return {"records": list(map(replies.record, found))}
+        found = access.index.page(after=body.after, limit=body.limit, filter=access.narrowed(body.filter))
+        return {"records": replies.records(found)}
 
     return await access.lanes.reads.reply(work)
 
@@ -69,7 +69,7 @@ async def add(body: bodies.Add, access: Writing) -> Response:
     def work() -> replies.Ids:
         texts = [record.text for record in body.records]
         metadatas = [_implied_metadata(access) | record.metadata for record in body.records]
-        return {"ids": access.index.add(texts, _ids(body.records, access), metadatas, within=access.within())}
+        return {"ids": access.index.add(texts, _ids(body.records, access), metadatas, within=access.wall)}
 
     return await access.lanes.writes.reply(work)
 
@@ -80,7 +80,7 @@ async def update(body: bodies.Update, access: Writing) -> Response:
 
     def work() -> replies.Count:
         count = access.index.update(
-            body.ids, body.filter, metadata=body.metadata, remove=body.remove, within=access.within()
+            body.ids, body.filter, metadata=body.metadata, remove=body.remove, within=access.wall
         )
         return {"count": count}
 
@@ -91,7 +91,7 @@ async def update(body: bodies.Update, access: Writing) -> Response:
 async def delete(body: bodies.Chosen, access: Writing) -> Response:
     """Delete the records that meet both `ids` and `filter`, and count them."""
     return await access.lanes.writes.reply(
-        lambda: {"count": access.index.delete(body.ids, access.within(body.filter))}
+        lambda: {"count": access.index.delete(body.ids, access.narrowed(body.filter))}
     )
 
 
@@ -100,7 +100,7 @@ def _info(name: str, access: Access) -> replies.Info:
     described = access.index.info()
     return {
         "name": name,
-        "records": access.index.count(access.within()),
+        "records": access.index.count(access.wall),
         "dim": described.dim,
         "fingerprint": described.fingerprint,
         "encoders": [encoder_label(encoder.name) for encoder in described.encoders],
@@ -111,18 +111,18 @@ def _info(name: str, access: Access) -> replies.Info:
 
 def _implied_metadata(access: Access) -> dict[str, Any]:
     """Return the values that the key's filter asks for outright, such as its tenant."""
-    conditions = (access.permissions.filter or {}).items()
+    conditions = (access.wall or {}).items()
     return {key: value for key, value in conditions if key[:1] != "$" and not isinstance(value, dict | list)}
 
 
 def _ids(records: list[bodies.NewRecord], access: Access) -> list[str | None]:
     """A key with a filter has ids of its own, or a refusal would tell it which ones other tenants have."""
     ids = [record.id for record in records]
-    if not access.permissions.filter:
+    if not access.wall:
         return ids
     prefix = access.permissions.id_prefix
     unprefixed = [id for id in ids if id is not None and not id.startswith(prefix)]
-    own = {record.id for record in access.index.get(unprefixed, access.within())}
+    own = {record.id for record in access.index.get(unprefixed, access.wall)}
     if not own.issuperset(unprefixed):
         raise HTTPException(
             403, f"With this key, a new record's id must begin with {prefix!r}, or be left out."

@@ -1,11 +1,13 @@
 """Describes the bodies of replies, and makes them of the library's results."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NotRequired
 
+from fastapi import HTTPException
 from typing_extensions import TypedDict
 
 import cince_index
+from cince_index.server import limits
 from cince_index.server.bodies import Shown
 from cince_index.server.served import encoder_label
 
@@ -116,11 +118,20 @@ class Error(TypedDict):
     error: Cause
 
 
-def record(found: cince_index.Record) -> Record:
-    return {"id": found.id, "text": found.text, "metadata": found.metadata}
+def require_room(found: Iterable[cince_index.Record]) -> None:
+    if sum(len(record.text) for record in found) > limits.REPLY_CHARACTERS:
+        raise HTTPException(
+            422, f"The records have over {limits.REPLY_CHARACTERS:,} characters. Ask for fewer."
+        )
+
+
+def records(found: list[cince_index.Record]) -> list[Record]:
+    require_room(found)
+    return [{"id": record.id, "text": record.text, "metadata": record.metadata} for record in found]
 
 
 def hits(found: list[cince_index.Hit], shown: Shown) -> Hits:
+    require_room(found)
     reply: Hits = {"hits": [_hit(hit, shown) for hit in found]}
     if found and found[0].searched_for:
         reply["searched_for"] = found[0].searched_for

@@ -1,4 +1,4 @@
-"""Makes routers whose routes parse JSON with pydantic's parser, which reads a vector four times as fast."""
+"""Makes routers whose routes parse JSON with pydantic's parser, which is much quicker for vectors."""
 
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -19,7 +19,11 @@ class _Request(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        return lambda request: handle(_Request(request.scope, request.receive))
+
+        async def handle_with_our_parser(request: Request) -> Response:
+            return await handle(_Request(request.scope, request.receive))
+
+        return handle_with_our_parser
 
 
 def new_router(prefix: str, tag: str) -> APIRouter:

@@ -1,5 +1,6 @@
 """Defines the routes that search an index, explain a hit, and find paraphrases."""
 
+from itertools import chain
 from typing import Any
 
 from fastapi import HTTPException, Response
@@ -34,6 +35,7 @@ async def search_many(body: bodies.SearchMany, access: Reading) -> Response:
 
     def work() -> replies.Results:
         found = access.index.search_many(**_arguments(body, access))
+        replies.require_room(chain.from_iterable(found))
         return {"results": [replies.hits(hits, body) for hits in found]}
 
     return await access.lanes.batches.reply(work)
@@ -60,7 +62,7 @@ async def paraphrases(body: bodies.Paraphrases, access: Reading) -> Response:
 @router.post("/duplicates", response_model=replies.Groups)
 async def duplicates(body: bodies.Duplicates, access: Reading) -> Response:
     """Return groups of records that say the same, largest first. Nothing is deleted."""
-    filter = access.within(body.filter)
+    filter = access.narrowed(body.filter)
 
     def work() -> replies.Groups:
         if access.index.count(filter) > limits.RECORDS_TO_DEDUPLICATE:
@@ -70,8 +72,9 @@ async def duplicates(body: bodies.Duplicates, access: Reading) -> Response:
                 "Narrow them with a filter, or run `cince duplicates`.",
             )
         groups = access.index.duplicates(body.threshold, verify=body.verify, filter=filter)
-        shown = (access.index.get(ids, filter) for ids in groups[: body.limit])
-        return {"groups": [list(map(replies.record, group)) for group in shown], "total": len(groups)}
+        shown = [access.index.get(ids, filter) for ids in groups[: body.limit]]
+        replies.require_room(chain.from_iterable(shown))
+        return {"groups": list(map(replies.records, shown)), "total": len(groups)}
 
     return await access.lanes.slow_calls.reply(work)
 
@@ -79,7 +82,7 @@ async def duplicates(body: bodies.Duplicates, access: Reading) -> Response:
 def _arguments(body: bodies.Filtered, access: Access) -> dict[str, Any]:
     """A body's fields are named as the library's arguments are, apart from those that shape the reply."""
     arguments = {name: value for name, value in vars(body).items() if name not in ("highlights", "snippet")}
-    arguments["filter"] = access.within(body.filter)
+    arguments["filter"] = access.narrowed(body.filter)
     if arguments.get("group_by") == "$document":
         arguments["group_by"] = document_of
     return arguments

@@ -38,7 +38,7 @@ async def ready(request: Request) -> Response:
             len(index)
         return {"status": "ok"}
 
-    reply: Response = await request.app.state.lanes.reads.reply(work)
+    reply: Response = await request.app.state.lanes.probes.reply(work)
     return reply
 
 

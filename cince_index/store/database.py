@@ -35,6 +35,8 @@ class Database:
         self._writing = Lock()
         self._using: AbstractContextManager[object] = nullcontext() if folder else Lock()
         self._log_limit = _LONG_LOG_BYTES
+        self._file = str(folder / FILE) if folder else ""
+        self._inode: int | None = None
         fork_guard.pools.add(self)
 
     @contextmanager
@@ -146,6 +148,7 @@ class Database:
         with self._using, fork_guard.holding_forks_back(), self._storage_errors():
             if self.closed:
                 raise StorageError(f"The index in {self.place} is closed. Open it again.")
+            self._require_the_same_file()
             try:
                 connection = self._idle.pop()
             except IndexError:
@@ -156,6 +159,17 @@ class Database:
                 self._idle.append(connection)
                 if self.closed or self.read_only:
                     self._close_idle()
+
+    def _require_the_same_file(self) -> None:
+        """An open connection would go on with a deleted file, and lose what it writes there."""
+        if not self._file:
+            return
+        inode = None
+        with suppress(OSError):
+            inode = os.stat(self._file).st_ino  # noqa: PTH116 (This runs for each search.)
+        if self._inode not in (None, inode):
+            raise StorageError(f"The index in {self.place} was moved, deleted or replaced. Open it again.")
+        self._inode = inode
 
     def _keep_log_short(self, connection: sqlite3.Connection) -> None:
         """SQLite's own checkpoints wait for no reader, so under steady searching the log would only grow."""

@@ -45,5 +45,6 @@ async def test_errors_tell_the_model_what_to_do(help_folder, shop):
         listed = (await call(client, "list_indexes"))["indexes"]
         assert listed[1] == {"name": "shop", "records": 28, "keys": ["owner", "tenant"]}
         assert "one of: help, shop" in await call(client, "search", query="bike")
+        assert "no argument 'filters'" in await call(client, "search", query="a", index="shop", filters={})
         assert "no record 'none'" in await call(client, "fetch", id="none", index="shop")
         assert "unknown operator" in await call(client, "search", query="a", index="shop", filter={"$is": 1})

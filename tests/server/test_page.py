@@ -86,6 +86,18 @@ def test_it_says_when_it_is_loading_has_failed_or_has_found_nothing(page):
     expect(page.get_by_role("status")).to_contain_text("Nothing found")
 
 
+def test_filters_that_fail_to_load_leave_the_search_working(page):
+    page.route("**/facets", lambda route: route.abort())
+    page.reload()
+    again = page.get_by_role("button", name="Load the filters again")
+    expect(again).to_be_visible()
+    expect(page.get_by_role("status")).to_contain_text("Type to search")
+    page.unroute("**/facets")
+    again.click()
+    page.get_by_role("checkbox", name="battery").check()
+    expect(page.locator("#filters > summary")).to_have_text("Filters (1)")
+
+
 def test_it_fits_a_phone(page):
     page.set_viewport_size({"width": 320, "height": 640})
     page.keyboard.type("zebra")

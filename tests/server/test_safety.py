@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 from select import select
 from urllib.parse import urlsplit
@@ -64,6 +66,7 @@ def test_serving_others_needs_a_key(settings):
         ('["shop"]', '["shp"]', "isn't served"),
         ("acme-key-0123456789", "short", "16 or more"),
         ("acme-key", "admin-key", "same key"),
+        ("[admin]", '["acme/eu"]\nfilter = { tenant = "eu" }', "overlaps 'acme/'"),
         ("[acme]", "", "a table for each key"),
         (KEYS, "", "a table for each key"),
         ('6789"', "6789", "not TOML"),
@@ -74,6 +77,43 @@ def test_a_doubtful_keys_file_is_refused_without_showing_a_key(tmp_path, old, ne
     with pytest.raises(InputError, match=cause) as refusal:
         Settings(folders={"shop": tmp_path}, keys_file=tmp_path / "keys.toml").checked_keys()
     assert "-key-" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"allowed_hosts": ["a.example:1"]}, {"allowed_origins": ["a.example"]}, {"allowed_origins": ["null"]}],
+)
+def test_a_host_or_origin_that_could_never_match_is_refused(settings):
+    with pytest.raises(InputError, match="such as"):
+        Settings(folders={}, **settings).checked_keys()
+
+
+def test_a_replaced_index_takes_no_write(shop, shop_original):
+    with serving(shop, "--write") as server:
+        shutil.rmtree(shop)
+        shutil.copytree(shop_original, shop)
+        assert server.post("/indexes/shop/add", records=[{"text": "Lost"}]).status_code == 503
+        assert server.get("/ready").status_code == 503
+
+
+def test_a_reply_has_a_limit_too(shop):
+    with serving(shop, "--write") as server:
+        server.ask("/indexes/shop/add", records=[{"text": "walrus" + " " * 150_000}])
+        refused = server.post("/indexes/shop/search-many", queries=["walrus"] * 100, k=1)
+        assert "Ask for fewer" in message(refused)[1]
+
+
+def test_searches_go_on_while_embeddings_wait_for_another_s_write(shop):
+    with serving(shop) as server, ThreadPoolExecutor() as pool:
+        with closing(sqlite3.connect(shop / "index.sqlite")) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            waiting = [
+                pool.submit(server.ask, "/v1/embeddings", model="shop:query", input="a") for _ in range(4)
+            ]
+            for _ in range(20):
+                assert server.ask("/indexes/shop/search", query="battery")["hits"]
+            assert not any(request.done() for request in waiting)
+        assert all(request.result()["data"] for request in waiting)
 
 
 def test_a_server_that_cannot_start_says_why_in_one_line(shop, shop_original, tmp_path):
@@ -94,9 +134,12 @@ def test_a_server_that_cannot_start_says_why_in_one_line(shop, shop_original, tm
         (f"{SEARCH}-many", {"queries": ["a"] * 101}, "at most 100 items"),
         (f"{SEARCH}-many", {"queries": ["a"] * 11, "k": 1000}, "10,000 at most"),
         (f"{SEARCH}-by-vector", {"vector": [1.0]}, "1024"),
-        ("/v1/embeddings", {"model": "help", "input": [[1, 2]]}, "valid string"),
+        ("/v1/embeddings", {"model": "help", "input": [[1, 2]]}, "no token numbers"),
+        ("/v1/embeddings", {"model": "help", "input": ""}, "isn't empty"),
+        (f"{SEARCH}-by-vector", {"vector": [""] * 100_000}, "vector"),
+        (SEARCH, dict.fromkeys(map(str, range(1000))), "1,000 fields"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_request_is_refused_with_the_cause(help_server, path, body, cause):
     status, said = message(help_server.post(path, **body))
@@ -129,11 +172,13 @@ def test_a_large_body_is_refused_before_it_is_sent_or_once_it_has_grown(help_ser
 
 @pytest.mark.parametrize(
     ("requests", "size"),
-    [(limits.OPEN_REQUESTS, 10), (limits.OPEN_BODY_BYTES // limits.BODY_BYTES, limits.BODY_BYTES)],
+    [(limits.OPEN_REQUESTS, 10), (limits.OPEN_BODY_BYTES // limits.BODY_BYTES, limits.BODY_BYTES - 1)],
 )
 def test_an_overloaded_server_answers_503_and_recovers(help_server, requests, size):
     with ExitStack() as stack:
-        unfinished = (begin_request(help_server, f"Content-Length: {size}", "{") for _ in range(requests + 1))
+        unfinished = (
+            begin_request(help_server, f"Content-Length: {size + 1}", " " * size) for _ in range(requests + 1)
+        )
         answered, _, _ = select(list(map(stack.enter_context, unfinished)), [], [], 20)
         reply = answered[0].recv(1000)
         assert b" 503 " in reply

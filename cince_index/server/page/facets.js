@@ -18,6 +18,7 @@ export function currentFilter() {
 
 export function clearFacets() {
   groups = [];
+  showTickedCount();
   byId("filters").hidden = true;
 }
 
@@ -32,7 +33,7 @@ export async function showFacets(index, onChange, signal) {
       fieldsets.push(fieldset(group, facets, total, onChange));
     }
   }
-  byId("facets").replaceChildren(...fieldsets);
+  byId("facets").replaceChildren(...fieldsets, element("p", { className: "more" }, "Counts are of all records."));
   byId("filters").hidden = !fieldsets.length;
 }
 
@@ -50,6 +51,11 @@ function keysToFilterBy(records) {
     .slice(0, MOST_KEYS);
 }
 
+function showTickedCount() {
+  const count = groups.reduce((sum, group) => sum + group.ticked.size, 0);
+  byId("ticked").textContent = count ? `(${count})` : "";
+}
+
 function conditionOf({ key, hasLists, ticked }) {
   const inLists = hasLists ? [...ticked].map((value) => ({ [key]: { $contains: value } })) : [];
   return { $or: [{ [key]: { $in: [...ticked] } }, ...inLists] };
@@ -60,6 +66,7 @@ function fieldset(group, facets, total, onChange) {
     const box = element("input", { type: "checkbox" });
     box.addEventListener("change", () => {
       box.checked ? group.ticked.add(value) : group.ticked.delete(value);
+      showTickedCount();
       onChange();
     });
     return element("label", {}, box, String(value), element("span", { className: "count" }, count.toLocaleString("en")));

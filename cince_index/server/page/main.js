@@ -20,6 +20,7 @@ async function start() {
     byId("index").replaceChildren(...indexes.map(({ name }) => element("option", { value: name }, name)));
     byId("index").hidden = indexes.length < 2;
     byId("key-form").hidden = true;
+    byId("change-key").hidden = !hasKey();
     showControls();
     openIndex();
   } catch (error) {
@@ -28,11 +29,27 @@ async function start() {
 }
 
 function openIndex() {
+  loadFacets();
+  showPage(0);
+}
+
+function loadFacets() {
   facetsRequest.abort();
   facetsRequest = new AbortController();
   clearFacets();
-  showPage(0);
-  showFacets(byId("index").value, () => showPage(0), facetsRequest.signal).catch(showError);
+  showFacets(byId("index").value, () => showPage(0), facetsRequest.signal).catch((error) => {
+    if (error.name !== "AbortError") {
+      const retry = element("button", { type: "button", onclick: loadFacets }, "Load the filters again");
+      byId("facets").replaceChildren(element("p", { className: "more" }, error.message), retry);
+      byId("filters").hidden = false;
+    }
+  });
+}
+
+function askForKey() {
+  byId("key-form").hidden = false;
+  byId("search-form").hidden = true;
+  byId("key").focus();
 }
 
 async function showPage(number) {
@@ -71,9 +88,7 @@ function showError(error) {
   byId("error").hidden = needsKey && !hasKey();
   byId("retry").hidden = needsKey;
   if (needsKey) {
-    byId("key-form").hidden = false;
-    byId("search-form").hidden = true;
-    byId("key").focus();
+    askForKey();
   }
 }
 
@@ -118,6 +133,7 @@ byId("show-search").addEventListener("click", () => switchTo(searchView));
 byId("show-duplicates").addEventListener("click", () => switchTo(duplicatesView));
 byId("previous").addEventListener("click", () => turnPage(-1));
 byId("next").addEventListener("click", () => turnPage(1));
-byId("retry").addEventListener("click", () => (byId("index").value ? showPage(page) : start()));
+byId("change-key").addEventListener("click", askForKey);
+byId("retry").addEventListener("click", () => (byId("index").value ? turnPage(0) : start()));
 byId("filters").open = matchMedia("(min-width: 44.01rem)").matches;
 start();
