@@ -29,7 +29,13 @@ def exports(package):
 
 
 def members(cls):
-    """Return a class's own public methods and properties. Overrides that add no docstring are left out."""
+    """Return a class's public methods and properties, with those of the parts that `Index` is made of."""
+    parts = [base for base in cls.__bases__ if base.__module__.startswith("cince_index.index.")]
+    return {name: member for part in [cls, *parts] for name, member in own_members(part).items()}
+
+
+def own_members(cls):
+    """Overrides that add no docstring are left out."""
     public = {}
     for name, member in vars(cls).items():
         is_code = inspect.isroutine(member) or isinstance(member, property | cached_property)
