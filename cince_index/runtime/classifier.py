@@ -3,16 +3,18 @@
 from cince_index.arrays import Floats
 from cince_index.errors import EncoderError, InputError
 from cince_index.runtime.model_files import ModelFiles
-from cince_index.runtime.onnx_cache import converted
 from cince_index.runtime.refusal import UnsupportedModelError
-from cince_index.runtime.session import TOKENIZER, Recipe, Session
-from cince_index.runtime.tokenizer import Tokenizer
 
 
 class PairClassifier:
     """Gives a model's logits for two texts. It is thread-safe."""
 
     def __init__(self, files: ModelFiles, precision: str = "int8") -> None:
+        # These are slow to import, and most programs never verify a paraphrase.
+        from cince_index.runtime.onnx_cache import converted
+        from cince_index.runtime.session import TOKENIZER, Recipe, Session
+        from cince_index.runtime.tokenizer import Tokenizer
+
         try:
             model = converted(files, Recipe(precision, "classifier"))
         except UnsupportedModelError as error:
