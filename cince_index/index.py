@@ -582,6 +582,7 @@ class Index:
             filter: As for `search`.
 
         Raises:
+            InputError: `delete` is neither True nor False.
             StorageError: With `delete`, a record of a group changed during the call.
         """
         return deduplicate(self._store, threshold, parse_filter(filter), keep, verify=verify, delete=delete)
@@ -600,7 +601,8 @@ class Index:
 
         Args:
             texts: The new texts.
-            ids: A different one for each text. They default to "0", "1" and so on.
+            ids: A different one for each text. They default to "0", "1" and so on. A record with an id that
+                you give is left out, as adding the batch would replace it.
             threshold: As for `paraphrases`.
             keep: As for `deduplicate`, among new texts. A record always wins over a new text.
             verify: As for `paraphrases`.
@@ -646,7 +648,8 @@ class Index:
             verify: Whether the threshold is for calls that verify.
 
         Raises:
-            InputError: The pairs are all of one kind, or no threshold separates them or has the precision.
+            InputError: There are fewer than ten different pairs of either label, or no threshold separates
+                them or has the precision.
         """
         return checking.calibrate(self._store, pairs, precision, verify=verify)
 

@@ -17,6 +17,7 @@ CANDIDATE_THRESHOLD = 0.58  # for pairs that are then verified
 _LOWEST_THRESHOLD = 0.501  # Unrelated texts score 0.5.
 _ROUNDING = 1e-6
 _FOLDS = 10
+FEWEST_PAIRS = _FOLDS  # of each label, so that every fold has both. A refit takes any that are stored.
 _LEAST_AUC = 0.65  # the area under the ROC curve, where chance is 0.5
 _LEAST_INFORMEDNESS = 0.1  # the recall less the share of other pairs that pass, where chance is 0
 

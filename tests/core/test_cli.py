@@ -210,7 +210,8 @@ def test_paraphrases_duplicates_and_calibration(cince, results, folder, tmp_path
     }
 
     pairs = tmp_path / "pairs.tsv"
-    pairs.write_text("sentence1\tsentence2\tlabel\nA bell.\tA bell.\t1\nA bell.\tThe bell.\t0\n")
+    rows = [f"A bell {n}.\tA bell {n}.\t1\nA bell {n}.\tThe bell {n}.\t0\n" for n in range(10)]
+    pairs.write_text("sentence1\tsentence2\tlabel\n" + "".join(rows))
     status, out, errors = cince("duplicates", folder, "--calibrate", pairs)
     assert (status, out) == (0, "")
     assert "precision is 1.00 and recall 1.00" in errors

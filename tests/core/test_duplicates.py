@@ -94,6 +94,49 @@ def test_common_sentences_that_tell_records_apart_are_no_boilerplate(index_of, t
     assert index_of(texts).duplicates() == []
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("{}", "{} It was cancelled and refunded in full."),
+        ("{}", "RECALLED: do not use this product. {}"),
+        ("{}", "{} Thank you, but we have to refuse it."),
+        ("Do not send this one out. {}", "{} Double the amount from tomorrow."),
+        (
+            "{} We are pleased to approve it and will pay the full amount within five days.",
+            "{} Unfortunately your policy does not cover this damage, so no payment is due.",
+        ),
+    ],
+)
+def test_a_shared_sentence_that_is_no_footer_never_makes_a_match(index_of, one, other):
+    orders = [f"Order {number} was placed." for number in range(1001, 1005)]
+    index = index_of([template.format(order) for template in (one, other) for order in orders])
+
+    assert index.deduplicate(delete=True).duplicates == []
+    assert ids(index.paraphrases(one.format(orders[0]))) == {"0"}
+
+
+def test_a_batch_shows_its_own_boilerplate(tickets):
+    batch = [f"The {thing} is missing.\n{FOOTER}" for thing in THINGS]
+    result = tickets.deduplicate_batch([*batch, "The printer is missing.", f"The lift is broken.\n{FOOTER}"])
+    assert {(one.id, one.kept_in) for one in result.duplicates} == {("10", "batch"), ("11", "index")}
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_a_record_that_a_batch_would_replace_stands_for_none_of_it(index_of, verify):
+    index = index_of(["The roof leaks"])
+    assert index.deduplicate_batch(["The roof leaks"], ["0"], verify=verify).kept == ["0"]
+    assert index.deduplicate_batch(["Tea", "The roof leaks"], ["0", "1"], verify=verify).kept == ["0", "1"]
+    assert index.deduplicate_batch(["The roof leaks"], verify=verify).kept == []
+
+
+def test_deleting_takes_a_bool_and_a_table_takes_a_path(tickets):
+    with pytest.raises(InputError, match="delete must be True or False"):
+        tickets.deduplicate(delete="false")
+    assert len(tickets) == 7
+    with pytest.raises(InputError, match="path must be"):
+        Deduplication([], []).to_csv(None)
+
+
 def test_a_large_cluster_costs_a_few_judgements_for_each_text(index_of, monkeypatch):
     copies = [f"Where is my{' ' * spaces}parcel?" for spaces in range(1, 101)]
     index = index_of([*copies, *(f"Refund order {number}" for number in range(1000, 1300))])

@@ -32,6 +32,11 @@ def index_of_angles(texts):
     return index
 
 
+def respaced(labelled):
+    """Make ten different pairs of each, which all score alike."""
+    return [(first, second + " " * spaces, same) for first, second, same in labelled for spaces in range(10)]
+
+
 @pytest.fixture
 def index(articles):
     return Index.build([*articles.values(), *(first for first, _, _ in PAIRS)], encoders="fast")
@@ -108,6 +113,15 @@ def test_calibration_reports_what_it_reaches_on_pairs_that_it_did_not_see():
     assert (result.precision, result.recall) == (1, 0.95)  # The farthest true pair is missed when held out.
 
 
+@pytest.mark.parametrize(("same", "others"), [(1, 1), (9, 20), (20, 9), (20, 0)])
+def test_calibration_needs_ten_different_pairs_of_each_label(same, others):
+    labelled = [("0", str(angle), angle < 50) for angle in [*range(same), *range(50, 50 + others)]]
+    index = index_of_angles([])
+    with pytest.raises(InputError, match=f"at least 10 .* got {same} and {others}"):
+        index.calibrate(labelled * 10, verify=False)
+    assert index.threshold == 0.77
+
+
 def test_calibration_refuses_pairs_that_it_cannot_separate_and_stores_nothing():
     index = index_of_angles([])
     with pytest.raises(InputError, match="No threshold separates"):
@@ -123,6 +137,7 @@ def test_a_threshold_that_counts_on_the_verifier_is_not_used_without_it(index):
         ("Take 5 mg a day", "Take 50 mg a day", False),
         ("Turn the alarm on", "Turn the alarm off", False),
     ]
+    labelled = respaced(labelled)
     with pytest.raises(InputError, match="No threshold separates"):
         index.calibrate(labelled, verify=False)
     result = index.calibrate(labelled)
@@ -140,7 +155,7 @@ def test_calibration_is_stored_and_done_again_by_a_refit(index, tmp_path):
     def lowest_true_score(model):
         return min(model.similarity([a], [b])[0] for a, b, same in PAIRS if same)
 
-    assert index.calibrate(PAIRS[:3] + PAIRS[4:], verify=False) == pytest.approx(
+    assert index.calibrate(respaced(PAIRS[:3] + PAIRS[4:]), verify=False) == pytest.approx(
         lowest_true_score(index.model), abs=1e-5
     )
     before, fingerprint = index.threshold, index.model.fingerprint
@@ -157,14 +172,14 @@ def test_calibration_is_stored_and_done_again_by_a_refit(index, tmp_path):
 
 def test_calibration_finds_the_best_f1_or_the_wanted_precision():
     labels = {9: True, 18: True, 27: False, 36: True, 45: True, 54: False, 63: False}
-    labelled, index = [("0", str(angle), same) for angle, same in labels.items()], index_of_angles([])
+    few = [("0", str(angle), same) for angle, same in labels.items()]
+    labelled = respaced(few)
+    index = index_of_angles([])
 
     assert index.calibrate(labelled, verify=False) == pytest.approx(1 - 45 / 180, abs=1e-5)
     assert index.calibrate(labelled, precision=0.9, verify=False) == pytest.approx(1 - 18 / 180, abs=1e-5)
     with pytest.raises(InputError, match="No threshold reaches"):
-        index.calibrate([("0", "5", False), *labelled[:2], *labelled[5:] * 3], precision=0.9, verify=False)
-    with pytest.raises(InputError, match="both"):
-        index.calibrate(labelled[:2])
+        index.calibrate(respaced([("0", "5", False), *few[:2], *few[5:] * 3]), precision=0.9, verify=False)
     assert index.threshold == pytest.approx(0.9, abs=1e-5)
 
 

@@ -81,6 +81,80 @@ def test_a_verdict_has_its_reason_in_either_order(reason, first, second, expecte
     assert reason(first, second) == expected
 
 
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("Levothyroxine 50 mcg tablet", "Levothyroxine 50 mg tablet", Reason.NUMBER),
+        ("The link runs at 10 mbps", "The link runs at 10 gbps", Reason.NUMBER),
+        ("Commande annulée", "Commande annulé", Reason.UNREADABLE),
+        ("Commande annulée", "Commande annulee", Reason.UNREADABLE),
+        ("Bitte Rechnung senden", "Bitte Rechnungen senden", Reason.UNREADABLE),
+        ("Supply is 5 mW", "Supply is 5 MW", Reason.NAME),
+        ("The speed is 100 Mb/s", "The speed is 100 MB/s", Reason.NAME),
+        ("ls -r", "ls -R", Reason.NAME),
+        ("https://bit.ly/3xyz", "https://bit.ly/3XyZ", Reason.NAME),
+        ("The code is aBcD", "The code is AbCd", Reason.NAME),
+        ("Kristin approved the refund", "Kristen approved the refund", Reason.NAME),
+        ("Jon Smith paid", "John Smith paid", Reason.NAME),
+        ("The invoice was sent to you", "The invoice was sent by you", Reason.ROLES),
+        ("The lease ends in 2025", "The lease ends by 2025", Reason.ROLES),
+        ("Stress causes insomnia", "Stress is caused by insomnia", Reason.ROLES),
+        ("Grade: B-", "Grade: B", Reason.UNREADABLE),
+        ("Rated ***", "Rated *****", Reason.UNREADABLE),
+        ("Balance: ($50)", "Balance: $50", Reason.UNREADABLE),
+        ("The server is down", "Is the server down?", Reason.UNRELATED),
+        ("The server is down.", "The server is down?", Reason.UNRELATED),
+        ("Doors open at 7am", "Doors open at 7:00 PM", Reason.NUMBER),
+        ("The fee is 5 euros", "The fee is $5", Reason.NUMBER),
+        ("The launch is on 2024-06-02", "The launch is on June 1, 2024", Reason.NUMBER),
+        ("Call 555-123-4567", "Call (555) 123 4568", Reason.NUMBER),
+    ],
+)
+def test_a_small_change_of_meaning_is_refused(reason, first, second, expected, strict):
+    assert reason(first, second, strict=strict) == expected
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Meet at 7:00", "Meet at 7"),
+        ("Doors open at 7pm", "Doors open at 7:00 PM"),
+        ("Doors open at 3 pm", "Doors open at 15:00"),
+        ("Call me at 555-123-4567", "Call me on (555) 123 4567"),
+        ("The launch is on 2024-06-01", "The launch is on June 1, 2024"),
+        ("The fee is 5 euros", "The fee is €5"),
+        ("The rent is $1,200 a month", "The rent is 1200 dollars per month"),
+        ("git rebase fails", "git rebase is failing"),
+        ("My iPhone has 64 GB", "my iphone has 64 gb"),
+        ("Is the server down?", "is the server down"),
+        ("Any vegan options?", "any vegan options"),
+        ("My IPhone broke", "My iPhone broke"),
+        ("How do I reset it?", "how do i reset it"),
+        ("I recieved the wrong itme", "I received the wrong item"),
+        ("Dear Support Team, the lift is broken.", "Hi Ann, the lift is broken."),
+    ],
+)
+def test_another_way_to_write_the_same_is_accepted(reason, first, second, strict):
+    assert reason(first, second, strict=strict) is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Patient takes prednisone daily", "Patient takes prednisolone daily"),
+        ("Add sodium sulfite", "Add sodium sulfate"),
+        ("Patient has dysphagia", "Patient has dysphasia"),
+        ("Hello Kitty Backpack, pink", "Hello Kitty Lunchbox, pink"),
+        ("Hey Jude, piano sheet music", "Hey Joe, piano sheet music"),
+        ("Dear Mr Smith, your biopsy is positive.", "Dear Ms Jones, your biopsy is positive."),
+    ],
+)
+def test_a_strict_check_tells_rare_words_and_greeted_names_apart(reason, first, second):
+    assert reason(first, second, strict=True) == Reason.NAME
+
+
 def test_emoji_are_never_the_same_unless_equal(reason):
     assert reason("👍", "👎")
     assert reason("⭐⭐", "⭐")
@@ -143,6 +217,7 @@ def test_a_difference_that_is_too_long_to_read_is_no_match(reason):
         ("1,500 or 1.5k", [1500]),
         ("2nd of a dozen", [2, 12]),
         ("-0.50 on 2025-03-04 in room 007", [Decimal("-0.5"), "2025-03-04", "007"]),
+        ("7:00 or 07:00 or 7", [7]),
         ("a 30 second wait", [30]),
     ],
 )

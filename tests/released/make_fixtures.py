@@ -31,6 +31,8 @@ PAIRS = [
     ("My brakes squeal.", "The brakes make a squealing noise.", True),
     ("How do I get a refund?", "How can I get my money refunded?", True),
     ("My brakes squeal.", "How do I get a refund?", False),
+    *((f"Brake {number} squeals.", f"Brake {number} is squealing.", True) for number in range(10)),
+    *((f"Brake {number} squeals.", "How do I get a refund?", False) for number in range(10)),
 ]
 
 

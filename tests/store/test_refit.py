@@ -34,7 +34,9 @@ def test_an_index_refits_as_it_doubles_until_it_is_large(monkeypatch, first, exp
         lambda index: next(index.export()),
         lambda index: index.to_faiss(),
         lambda index: index.set_weights(index.model.weights),
-        lambda index: index.calibrate([("a b", "a b", True), ("a", "c", False)]),
+        lambda index: index.calibrate(
+            [(f"a {n}", other, other != "c") for n in range(10) for other in (f"a {n}", "c")]
+        ),
     ],
     ids=["taken", "vectors", "exported", "faiss", "tuned", "calibrated"],
 )

@@ -8,7 +8,13 @@ import numpy as np
 from cince_index.arrays import angular_similarity
 from cince_index.encoders.encoded import Encoded
 from cince_index.errors import InputError
-from cince_index.model.calibration import CANDIDATE_THRESHOLD, Calibration, LabelledPairs, checked_precision
+from cince_index.model.calibration import (
+    CANDIDATE_THRESHOLD,
+    FEWEST_PAIRS,
+    Calibration,
+    LabelledPairs,
+    checked_precision,
+)
 from cince_index.model.model import CinceModel
 from cince_index.parallel import map_on_cores
 from cince_index.progress import report
@@ -88,8 +94,8 @@ def calibrate(
     texts, labels = _texts_and_labels(pairs)
     with store.filtered(None) as filtered:
         model = store.model(filtered.tables)
-        boilerplate = boilerplate_of(filtered) if verify else None
-    if boilerplate is None:
+        boilerplate = boilerplate_of(filtered) if verify else Boilerplate()
+    if not verify:
         encoded = model.run_encoders(texts)
         refused = [False] * len(labels)
     else:
@@ -155,8 +161,16 @@ def _texts_and_labels(pairs: Iterable[tuple[str, str, bool]]) -> tuple[list[str]
             raise InputError(f"pairs[{position}] must be (text, text, True or False), not {pair!r:.80}.")
         texts += [checked_text(text, f"A text of pairs[{position}]") for text in cells[:2]]
         labels.append(bool(cells[2]))
-    if len(set(labels)) < 2:
-        raise InputError("Calibration needs both pairs that mean the same and pairs that don't.")
+    # A repeated pair would be on both sides of the cross-validation.
+    distinct = set(zip(texts[::2], texts[1::2], labels, strict=True))
+    same_count = sum(label for _, _, label in distinct)
+    other_count = len(distinct) - same_count
+    if min(same_count, other_count) < FEWEST_PAIRS:
+        raise InputError(
+            f"Calibration needs at least {FEWEST_PAIRS} different pairs that mean the same and "
+            f"{FEWEST_PAIRS} that don't, and got {same_count} and {other_count}. "
+            "Add pairs, or pass a threshold to each call."
+        )
     return texts, labels
 
 

@@ -1,11 +1,13 @@
 """Works out what one call asks of a pair: its least score, and what counts as boilerplate."""
 
+from collections.abc import Iterator
+from itertools import chain
 from numbers import Real
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cince_index.arrays import Floats, angular_score, cosine_of_score
+from cince_index.arrays import Floats, Ints, angular_score, cosine_of_score
 from cince_index.errors import InputError
 from cince_index.model.calibration import CANDIDATE_THRESHOLD, DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
@@ -34,18 +36,31 @@ def boilerplate_of(filtered: Filtered) -> Boilerplate:
     """Learn from a sample of the records that pass the filter, once for each state of the index."""
     selection = filtered.selection
     if selection not in _boilerplates:
-        rows = np.flatnonzero(selection.mask)
-        if len(rows) > _SAMPLE_SIZE:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_SIZE, replace=False))
-        batches = np.split(rows, range(_ROWS_PER_READ, len(rows), _ROWS_PER_READ))
-        texts = (record.text for batch in batches for record in filtered.records(batch.tolist()))
-        _boilerplates[selection] = Boilerplate(texts)
+        _boilerplates[selection] = Boilerplate(_sample_texts(filtered))
     return _boilerplates[selection]
+
+
+def boilerplate_with(filtered: Filtered, new_texts: list[str]) -> Boilerplate:
+    """Learn from a sample of the records that pass the filter, and one of some texts that aren't stored."""
+    sample = [new_texts[position] for position in _sample(np.arange(len(new_texts)))]
+    return Boilerplate(chain(_sample_texts(filtered), sample))
 
 
 def similarity_vectors(model: CinceModel, texts: list[str]) -> Floats:
     """Return vectors whose cosines give `model.similarity`."""
     return model.fusion.for_similarity(model.encode_documents(texts))
+
+
+def _sample_texts(filtered: Filtered) -> Iterator[str]:
+    rows = _sample(np.flatnonzero(filtered.selection.mask))
+    batches = np.split(rows, range(_ROWS_PER_READ, len(rows), _ROWS_PER_READ))
+    return (record.text for batch in batches for record in filtered.records(batch.tolist()))
+
+
+def _sample(positions: Ints) -> Ints:
+    if len(positions) <= _SAMPLE_SIZE:
+        return positions
+    return np.sort(np.random.default_rng(0).choice(positions, _SAMPLE_SIZE, replace=False))
 
 
 def _default_threshold(tables: Tables | None, verify: bool) -> float:

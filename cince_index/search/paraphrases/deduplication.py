@@ -1,6 +1,7 @@
 """Says which records to keep and which to drop, of an index or of a new batch, and deletes on request."""
 
 import csv
+import os
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
@@ -10,17 +11,19 @@ import regex
 from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
 from cince_index.progress import report
-from cince_index.search.paraphrases.criteria import boilerplate_of, least_score
+from cince_index.search.paraphrases.criteria import boilerplate_with, least_score
 from cince_index.search.paraphrases.duplicates import (
     Group,
     Keep,
     Member,
     copies_among,
     duplicates,
-    groups_of,
+    groups_by_similarity,
+    groups_by_verifier,
     order_of,
 )
 from cince_index.search.paraphrases.lookup import Lookup, similar
+from cince_index.search.verifier.boilerplate import Boilerplate
 from cince_index.search.verifier.verifier import Verifier
 from cince_index.store.filters.conditions import Condition
 from cince_index.store.records import Ids, checked_records
@@ -71,8 +74,11 @@ class Deduplication:
             path: The file. One that is there is replaced.
 
         Raises:
+            InputError: `path` is no path.
             StorageError: The file can't be written.
         """
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"path must be the name of a file, not {path!r:.60}.")
         try:
             with staged(Path(path)) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
                 writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
@@ -93,6 +99,8 @@ def deduplicate(
     verify: bool,
     delete: bool,
 ) -> Deduplication:
+    if not isinstance(delete, bool):
+        raise InputError(f"delete must be True or False, not {delete!r:.60}.")
     if delete:
         store.database.require_writable()
     members, groups = duplicates(store, threshold, condition, keep, verify=verify)
@@ -123,15 +131,22 @@ def deduplicate_batch(
     with store.reader(condition) as reader:
         least = least_score(threshold, reader.tables, verify=verify)
         model = reader.model
-        boilerplate = boilerplate_of(reader.filtered) if verify else None
+        distinct_texts = [same[0].text for same in copies]
+        boilerplate = boilerplate_with(reader.filtered, distinct_texts) if verify else Boilerplate()
+        # Adding the batch would replace these records, so they can stand for nothing in it.
+        given_ids = [] if ids is None else [member.id for member in members]
+        replaced = set(reader.filtered.rows_of(given_ids))
         verifier = Verifier(model, strict=True)
-        vectors = model.encode_documents([same[0].text for same in copies])
+        vectors = model.encode_documents(distinct_texts)
         for position, (same, vector) in enumerate(zip(copies, vectors, strict=True)):
             report("Looking up", position, len(copies))
             if verify:
-                match = Lookup(reader, same[0].text, vector, least, verifier).first_match()
+                lookup = Lookup(
+                    reader, same[0].text, vector, least, verifier, boilerplate, skipped_rows=replaced
+                )
+                match = lookup.first_match()
             else:
-                match = next(iter(similar(reader, vector, least)), None)
+                match = next((one for one in similar(reader, vector, least) if one.row not in replaced), None)
             if match:
                 [kept] = reader.records([match.row])
                 found += [
@@ -140,9 +155,12 @@ def deduplicate_batch(
             else:
                 new.append(position)
     new_vectors = model.fusion.for_similarity(vectors[new])
-    for group in groups_of(
-        [copies[position] for position in new], new_vectors, model, least, order, boilerplate
-    ):
+    new_copies = [copies[position] for position in new]
+    if verify:
+        groups = groups_by_verifier(new_copies, new_vectors, model, least, order, boilerplate)
+    else:
+        groups = groups_by_similarity(new_copies, new_vectors, model, least, order)
+    for group in groups:
         found += _duplicates_in(group, "batch")
     return _result(members, found)
 

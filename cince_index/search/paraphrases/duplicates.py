@@ -59,7 +59,7 @@ def duplicates(
     with store.filtered(condition) as filtered:
         least = least_score(threshold, filtered.tables, verify=verify)
         model = store.model(filtered.tables)
-        boilerplate = boilerplate_of(filtered) if verify else None
+        boilerplate = boilerplate_of(filtered) if verify else Boilerplate()
         members = _members(filtered)
         copies = copies_among(members, order)
         vectors = np.empty((len(copies), model.dim), dtype=np.float32)
@@ -67,7 +67,9 @@ def duplicates(
             batch = slice(start, start + _TEXTS_PER_BATCH)
             encoded = filtered.tables.encoded(same[0].row for same in copies[batch])
             vectors[batch] = model.fusion.for_similarity(model.fusion.document_vectors(encoded))
-    return members, groups_of(copies, vectors, model, least, order, boilerplate)
+    if verify:
+        return members, groups_by_verifier(copies, vectors, model, least, order, boilerplate)
+    return members, groups_by_similarity(copies, vectors, model, least, order)
 
 
 def copies_among(members: list[Member], order: Order) -> list[list[Member]]:
@@ -78,37 +80,49 @@ def copies_among(members: list[Member], order: Order) -> list[list[Member]]:
     return list(by_text.values())
 
 
-def groups_of(
+def groups_by_similarity(
+    copies: list[list[Member]], vectors: Floats, model: CinceModel, least: float, order: Order
+) -> list[Group]:
+    """Return the groups of two or more, largest first. Each list of `copies` has a similarity vector."""
+    from cince_index.search.paraphrases.pairs import close_pairs, tight_groups  # It loads FAISS and SciPy.
+
+    if not copies:
+        return []
+    cosine = float(cosine_of_score(least))
+    pairs = close_pairs(vectors, cosine, cluster_width=_cluster_width(model))
+    return _groups(tight_groups(vectors, pairs, cosine), copies, vectors, order)
+
+
+def groups_by_verifier(
     copies: list[list[Member]],
     vectors: Floats,
     model: CinceModel,
     least: float,
     order: Order,
-    boilerplate: Boilerplate | None,
+    boilerplate: Boilerplate,
 ) -> list[Group]:
-    """Return the groups of two or more, largest first. Without `boilerplate`, similarity alone decides.
-
-    There is a similarity vector for each list of `copies`. It is replaced if the text has boilerplate.
-    """
-    # These load FAISS and SciPy.
-    from cince_index.search.paraphrases.pairs import close_pairs, tight_groups
-    from cince_index.search.paraphrases.verified_groups import verified_groups
+    """Do as `groups_by_similarity` does, but verify. The vector of a text with boilerplate is replaced."""
+    from cince_index.search.paraphrases.verified_groups import verified_groups  # It loads FAISS and SciPy.
 
     if not copies:
         return []
-    width = model.fusion.meaning_width or model.dim
-    if boilerplate is None:
-        cosine = float(cosine_of_score(least))
-        found = tight_groups(vectors, close_pairs(vectors, cosine, cluster_width=width), cosine)
-    else:
-        texts = [boilerplate.split(same[0].text) for same in copies]
-        framed = [position for position, text in enumerate(texts) if text.body != copies[position][0].text]
-        for start in range(0, len(framed), _TEXTS_PER_BATCH):
-            report("Encoding without boilerplate", start, len(framed))
-            batch = framed[start : start + _TEXTS_PER_BATCH]
-            vectors[batch] = similarity_vectors(model, [texts[position].body for position in batch])
-        found = verified_groups(texts, vectors, least, Verifier(model, strict=True), cluster_width=width)
+    texts = [boilerplate.split(same[0].text) for same in copies]
+    framed = [position for position, text in enumerate(texts) if text.body != copies[position][0].text]
+    for start in range(0, len(framed), _TEXTS_PER_BATCH):
+        report("Encoding without boilerplate", start, len(framed))
+        batch = framed[start : start + _TEXTS_PER_BATCH]
+        vectors[batch] = similarity_vectors(model, [texts[position].body for position in batch])
+    verifier = Verifier(model, strict=True)
+    found = verified_groups(texts, vectors, least, verifier, cluster_width=_cluster_width(model))
+    return _groups(found, copies, vectors, order)
 
+
+def _cluster_width(model: CinceModel) -> int:
+    return model.fusion.meaning_width or model.dim
+
+
+def _groups(found: list[list[int]], copies: list[list[Member]], vectors: Floats, order: Order) -> list[Group]:
+    """Turn lists of positions in `copies` into groups."""
     groups = []
     for positions in found:
         if len(positions) > 1 or len(copies[positions[0]]) > 1:

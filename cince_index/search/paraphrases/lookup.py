@@ -1,6 +1,6 @@
 """Finds the records that say the same as a text: by similarity, and then by the verifier."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from cince_index.search.options import GroupBy, check_group_by
 from cince_index.search.paraphrases.criteria import boilerplate_of, least_score, similarity_vectors
 from cince_index.search.ranking import Match
 from cince_index.search.scoring import VectorScorer
-from cince_index.search.verifier.boilerplate import Framed
+from cince_index.search.verifier.boilerplate import Boilerplate, Framed
 from cince_index.search.verifier.reasons import Reason
 from cince_index.search.verifier.verifier import Judgement, Verifier
 from cince_index.store import writes
@@ -51,7 +51,8 @@ def paraphrases(
         least = least_score(threshold, reader.tables, verify=verify)
         [vector] = reader.model.fusion.document_vectors(encoded)
         if verify:
-            matches = Lookup(reader, text, vector, least, Verifier(reader.model)).matches()
+            boilerplate = boilerplate_of(reader.filtered)
+            matches = Lookup(reader, text, vector, least, Verifier(reader.model), boilerplate).matches()
         else:
             matches = similar(reader, vector, least)
         if group_by is not None:
@@ -78,11 +79,22 @@ class _Outcome(NamedTuple):
 class Lookup:
     """Verifies the candidates for one text, nearest first, until too many in a row have missed."""
 
-    def __init__(self, reader: Reader, text: str, vector: Floats, least: float, verifier: Verifier) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        text: str,
+        vector: Floats,
+        least: float,
+        verifier: Verifier,
+        boilerplate: Boilerplate,
+        *,
+        skipped_rows: Container[int] = (),
+    ) -> None:
         self._reader = reader
         self._least = least
         self._verifier = verifier
-        self._boilerplate = boilerplate_of(reader.filtered)
+        self._boilerplate = boilerplate
+        self._skipped_rows = skipped_rows
         self._query = self._boilerplate.split(text)
         if self._query.body != text:
             [vector] = reader.model.encode_documents([self._query.body])
@@ -114,7 +126,7 @@ class Lookup:
             yield from self._walk(vector)
 
     def _walk(self, vector: Floats) -> Iterator[Match]:
-        candidates = _nearest_first(self._reader, vector)
+        candidates = (row for row in _nearest_first(self._reader, vector) if row not in self._skipped_rows)
         each = standing_pool().map if usable_cores() > 1 else map
         spent = 0
         while spent < _PATIENCE and (rows := list(islice(candidates, _CANDIDATES_AT_ONCE))):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import regex
 
+from cince_index.search.verifier.footers import looks_like_a_footer
 from cince_index.search.verifier.tokens import plain, sentences
 
 _FEWEST_TEXTS = 4  # that must share a sentence
 _LEAST_RATIO = 2  # to the number of texts that share the rarest sentence of the same text
 _FEWEST_WORDS = 4  # A shorter run, such as "Not approved.", is more likely a label.
-_FEWEST_FOOTER_WORDS = 10
 _MOST_SENTENCES = 12  # at each end
 _EDGE_CHARACTERS = 2_000
 _MOST_FRAMES = 4
@@ -21,8 +21,9 @@ _READERS = r"(?i:there|all|everyone|folks|guys|sir|madam|sir or madam|(?:support
 _HELLO = r"(?i:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening)|to whom it may concern)"
 _HOPE = r"(?i:(?:i )?hope (?:you are|you're|this \w+ finds you) (?:doing )?well)"
 _GREETING = regex.compile(
-    rf"(?:{_HELLO}(?: {_READERS}|(?: {_NAME}){{1,3}})?|{_HOPE})(?:[,.!:]+(?: |$)|$)",
+    rf"(?:{_HELLO}(?: {_READERS}|(?P<name>(?: {_NAME}){{1,3}}))?|{_HOPE})(?:[,.!:]+(?: |$)|$)",
 )
+_GENERIC_READER = regex.compile(rf"{_READERS}|(?i:customers|services?|care|help|desk|helpdesk|colleagues?)")
 _THANKS = (
     r"(?:many )?(?:thanks|thank you)(?: (?:a lot|so much|very much|in advance|again|for your help)){0,3}"
 )
@@ -42,6 +43,7 @@ class Framed(NamedTuple):
     header: str
     body: str
     footer: str
+    addressee: frozenset[str]  # The words of the name in its greeting, if that has one.
 
 
 class Boilerplate:
@@ -60,43 +62,37 @@ class Boilerplate:
     def split(self, text: str) -> Framed:
         """Take the boilerplate off. The body is never empty, and is the text itself if there is none."""
         original = sentences(text)
-        lines = _without_stock_phrases(original)
+        lines, names = _without_stock_phrases(original)
         counts = [self._counts.get(plain(line), 1) for line in lines] if self._counts else [1] * len(lines)
         least = _LEAST_RATIO * min(counts, default=1)
         are_shared = [count >= least for count in counts]
         start = _run_length(lines, are_shared)
         stop = len(lines) - _run_length(lines[::-1], are_shared[::-1])
-        kept = _without_stock_phrases(lines[start:stop])
+        kept, inner_names = _without_stock_phrases(lines[start:stop])
         body = text if kept == original else "\n".join(kept)
-        return Framed(" ".join(lines[:start]), body, " ".join(lines[stop:]))
+        return Framed("\n".join(lines[:start]), body, "\n".join(lines[stop:]), names | inner_names)
 
     def in_common_frames(self, body: str) -> list[str]:
         """Return the text as the records with the commonest headers and footers would have it."""
         return [f"{header}\n{body}\n{footer}".strip() for header, footer in self._frames]
 
 
-def comparable(first: Framed, second: Framed) -> tuple[str, str]:
-    """Return two bodies, with those shared sentences put back which may be what tells the texts apart.
+def comparable(text: Framed) -> str:
+    """Return the body with its shared sentences put back, but for those that look like a footer.
 
-    "Your order has shipped." and "Your order is cancelled." may each begin or end many records.
+    That many records end with "It was cancelled." doesn't make it mean less.
     """
-    ours = [first.body]
-    theirs = [second.body]
-    if first.header and second.header:
-        ours.insert(0, first.header)
-        theirs.insert(0, second.header)
-    if first.footer and second.footer and not _are_separate_footers(first.footer, second.footer):
-        ours.append(first.footer)
-        theirs.append(second.footer)
-    return "\n".join(ours), "\n".join(theirs)
+    lines = [*_meaningful(text.header), text.body, *_meaningful(text.footer)]
+    return "\n".join(lines)
 
 
-def _are_separate_footers(first: str, second: str) -> bool:
-    """Say whether both are long, and neither is a variant of the other."""
-    ours = plain(first).split()
-    theirs = plain(second).split()
-    shortest = min(len(ours), len(theirs))
-    return shortest >= _FEWEST_FOOTER_WORDS and len(set(ours) & set(theirs)) < shortest / 2
+def addressees_differ(first: Framed, second: Framed) -> bool:
+    """Say whether both texts greet someone by name, and the names differ."""
+    return bool(first.addressee and second.addressee) and first.addressee != second.addressee
+
+
+def _meaningful(shared: str) -> list[str]:
+    return [line for line in shared.splitlines() if not looks_like_a_footer(line)]
 
 
 def _edges(text: str) -> str:
@@ -112,17 +108,20 @@ def _run_length(lines: list[str], are_shared: list[bool]) -> int:
     return length if length <= _MOST_SENTENCES and word_count >= _FEWEST_WORDS else 0
 
 
-def _without_stock_phrases(lines: list[str]) -> list[str]:
+def _without_stock_phrases(lines: list[str]) -> tuple[list[str], frozenset[str]]:
+    """Return the lines without greetings and sign-offs, and the words of the names that were greeted."""
     kept = lines.copy()
+    names: list[str] = []
     for _ in range(_MOST_SENTENCES):
         if kept and (greeting := _GREETING.match(kept[0])):
+            names += plain(greeting["name"] or "").replace(".", "").split()
             rest = kept[0][greeting.end() :]
             kept[:1] = [rest] if rest else []
         elif count := _sign_off_length(kept):
             del kept[-count:]
         else:
             break
-    return kept or lines
+    return kept or lines, frozenset(name for name in names if not _GENERIC_READER.fullmatch(name))
 
 
 def _sign_off_length(lines: list[str]) -> int:

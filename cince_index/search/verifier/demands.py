@@ -13,31 +13,42 @@ CERTAIN = 0.95
 _LEAST_EVIDENCE = 0.84  # Otherwise the similarity and a share of the mean entailment must add up to this.
 _LEAST_EVIDENCE_OF_QUESTIONS = 0.82
 _ENTAILMENT_SHARE = 1 / 3
+_MOST_CONTRADICTION = 0.9
+_MOST_MEAN_CONTRADICTION = 0.5
+_MOST_CONTRADICTION_OF_QUESTIONS = 0.98
+_MOST_MEAN_CONTRADICTION_OF_QUESTIONS = 0.9
 
 
 class Demands(NamedTuple):
     """Holds limits for the model's probabilities, in each direction and as the mean of both."""
 
-    most_contradiction: float
-    most_mean_contradiction: float
-    least_entailment: float
-    least_mean_entailment: float
-    adds_detail: bool  # Whether that is why it takes much entailment.
+    most_contradiction: float = _MOST_CONTRADICTION
+    most_mean_contradiction: float = _MOST_MEAN_CONTRADICTION
+    least_entailment: float = 0
+    least_mean_entailment: float = 0
+    adds_detail: bool = False  # Whether that is why it takes much entailment.
 
     @classmethod
     def of(cls, edit: Edit, score: float, *, are_questions: bool, strict: bool) -> Self:
+        """Return the demands on a pair with this edit and this similarity."""
+        demands = cls()
         # The model learned on statements, and is less sure of questions.
-        is_lenient = are_questions and not strict and not edit.replaced
-        contradictions = (0.98, 0.9) if is_lenient else (0.9, 0.5)
-        if is_lenient and score >= DEFAULT_THRESHOLD:
-            return cls(*contradictions, 0, 0, adds_detail=False)
+        if are_questions and not strict and not edit.replaced:
+            demands = cls(
+                most_contradiction=_MOST_CONTRADICTION_OF_QUESTIONS,
+                most_mean_contradiction=_MOST_MEAN_CONTRADICTION_OF_QUESTIONS,
+            )
+            if score >= DEFAULT_THRESHOLD:
+                return demands
 
         evidence = _LEAST_EVIDENCE_OF_QUESTIONS if are_questions else _LEAST_EVIDENCE
         adds_detail = (edit.adds or edit.doubles) if strict else edit.adds_a_third
         # The model may find that a neighbouring word, such as "view" for "edit", follows one way.
         has_doubtful_word = edit.replaced and (strict or score < evidence)
         if adds_detail or has_doubtful_word:
-            return cls(*contradictions, CLEAR, CLEAR, adds_detail)
+            return demands._replace(
+                least_entailment=CLEAR, least_mean_entailment=CLEAR, adds_detail=adds_detail
+            )
         mean = (evidence - score) / _ENTAILMENT_SHARE
         # One direction has to give what the other can't, and knowing so often saves running the second.
-        return cls(*contradictions, min(2 * mean - 1, CLEAR), mean, adds_detail=False)
+        return demands._replace(least_entailment=min(2 * mean - 1, CLEAR), least_mean_entailment=mean)

@@ -22,11 +22,12 @@ _NUMBER_WORDS = {
 _FACTORS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
 # Each unit's spellings are joined by slashes. An "s" may follow any but a single letter.
 _UNIT_SPELLINGS = """$/dollar/usd €/euro/eur £/pound/gbp/lb ¥/yen/jpy ₹/rupee/inr cent %/percent/per
-    mcg/microgram mg/milligram g/gram kg/kilo/kilogram oz/ounce ton/tonne ml/millilitre/milliliter
+    mcg/μg/ug/microgram mg/milligram g/gram kg/kilo/kilogram oz/ounce ton/tonne ml/millilitre/milliliter
     l/litre/liter tsp/teaspoon tbsp/tablespoon cup gallon mm/millimetre/millimeter cm/centimetre/centimeter
     m/metre/meter km/kilometre/kilometer inch/inches ft/foot/feet mile mph kph kb/kilobyte mb/megabyte
     gb/gigabyte tb/terabyte ms/millisecond s/sec/second min/minute h/hr/hour day week month yr/year
-    am/a.m pm/p.m c/celsius f/fahrenheit v/volt w/watt kw/kilowatt hz khz mhz ghz"""
+    am/a.m pm/p.m c/celsius f/fahrenheit v/volt w/watt kw/kilowatt hz khz mhz ghz
+    kbps mbps gbps bit byte kilobit megabit gigabit mw kwh mwh mmol mol iu"""
 _UNITS = {name: spellings for spellings in _UNIT_SPELLINGS.split() for name in spellings.split("/")}
 _UNITS |= {f"{name}s": unit for name, unit in _UNITS.items() if len(name) > 1}
 _CURRENCY_SIGNS = frozenset("$€£¥₹")
@@ -58,13 +59,20 @@ def numbers_differ(first: Quantities, second: Quantities) -> bool:
     return any(first[value] - second[value] and second[value] - first[value] for value in shared)
 
 
+def is_unit(word: str) -> bool:
+    """Say whether a word in lower case is a known unit."""
+    return word in _UNITS
+
+
 def _number_at(pieces: list[str], start: int) -> tuple[Decimal | str | None, int]:
     """Return the number that starts here, if one does, and the position after it."""
     piece = pieces[start]
     stop = start + 1
     if piece[-1].isdecimal():
+        if ":" in piece:
+            piece = piece.removesuffix(":00").removeprefix("0") or "0"
         if not _DECIMAL.fullmatch(piece):
-            return piece.removesuffix(":00") if ":" in piece else piece, stop
+            return piece, stop
         value = Decimal(piece)
     elif piece in _NUMBER_WORDS:
         value = Decimal(_NUMBER_WORDS[piece])

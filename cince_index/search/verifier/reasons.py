@@ -8,9 +8,10 @@ class Reason(StrEnum):
 
     Attributes:
         NUMBER: "a different number": each has one that the other lacks, or they give one different units.
-        NAME: "a different name": they differ in nothing but names or codes.
+        NAME: "a different name": they differ in nothing but names or codes, or in two rare words
+            that look alike, or in the case of a unit or code.
         CONTRADICTION: "a contradiction": one denies the other, or says the same of another thing.
-        ROLES: "swapped roles": two words have changed places.
+        ROLES: "swapped roles": two words have changed places, or only a preposition or the voice differs.
         DETAIL: "more detail": one says something that the other leaves out.
         UNRELATED: "unrelated": they are far apart, or don't follow from each other.
         UNREADABLE: "unreadable": they aren't English, or differ in emoji or other signs.

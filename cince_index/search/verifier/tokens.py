@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import regex
 
-from cince_index.keywords.terms import term_set
+from cince_index.keywords.rules import LATEST_RULES
+from cince_index.keywords.terms import term_set, terms
 from cince_index.keywords.words import LANGUAGE_SIGN, LETTER
-from cince_index.model.general import is_english_word
+from cince_index.model.general import is_english_word, prior_sketch
 
 _EMOTICON = r"(?<!\S)[:;]-?[()DP/](?!\S)"
 _SIGN = rf"(?<!{LETTER}|-)[-−]?\.?(?=\d)"  # as in -5 and .5
@@ -55,6 +56,11 @@ def wording(text: str) -> tuple[str, ...]:
 def is_english(word: str) -> bool:
     """Say whether a word in lower case has the stem of an English one. A stop word passes."""
     return all(map(is_english_word, term_set(word)))
+
+
+def is_rare(word: str) -> bool:
+    """Say whether a word is missing from the 8,000 or so whose frequencies the general fit has."""
+    return bool((prior_sketch(LATEST_RULES).frequencies.positions(terms(word)) < 0).any())
 
 
 def replace_tokens(text: str, replacements: dict[str, str]) -> str:

@@ -9,15 +9,22 @@ from cince_index.model.calibration import DEFAULT_THRESHOLD
 from cince_index.model.model import CinceModel
 from cince_index.runtime.classifier import PairClassifier
 from cince_index.search.verifier import entailment
-from cince_index.search.verifier.boilerplate import Framed, comparable
+from cince_index.search.verifier.boilerplate import Framed, addressees_differ, comparable
 from cince_index.search.verifier.demands import CERTAIN, CLEAR, Demands
 from cince_index.search.verifier.differences import Part, differing_parts
 from cince_index.search.verifier.entailment import infer
+from cince_index.search.verifier.marks import case_differs, one_asks_what_the_other_states, signs_differ
+from cince_index.search.verifier.notation import written_alike
 from cince_index.search.verifier.quantities import numbers_differ, quantities
 from cince_index.search.verifier.reasons import Reason
-from cince_index.search.verifier.roles import roles_are_swapped
-from cince_index.search.verifier.spelling import corrected, is_unreadable
-from cince_index.search.verifier.tokens import plain, tokens, wording
+from cince_index.search.verifier.roles import only_relations_differ, roles_are_swapped
+from cince_index.search.verifier.spelling import (
+    corrected,
+    first_names_differ,
+    is_unreadable,
+    rare_words_differ,
+)
+from cince_index.search.verifier.tokens import is_word, plain, tokens, wording
 from cince_index.search.verifier.words import Edit, names_differ, only_one_is_negated, question_words_differ
 
 _MOST_PART_CHARACTERS = 2_000
@@ -34,7 +41,8 @@ class Verifier:
     """Serves one call, from any number of threads. It loads the entailment model when a pair needs it.
 
     A `strict` one is for records that may be deleted. It makes no allowance for questions, and accepts an
-    added or replaced word only if each text clearly follows from the other.
+    added or replaced word only if each text clearly follows from the other. It corrects fewer typos, and
+    minds who is greeted.
     """
 
     def __init__(self, model: CinceModel, *, strict: bool = False) -> None:
@@ -47,11 +55,18 @@ class Verifier:
 
         Without `tentative`, it saves time on what would be a tentative match, and refuses it.
         """
-        parts = [_respelled(part) for part in differing_parts(*comparable(first, second))]
-        parts = [part for part in parts if wording(part[0]) != wording(part[1])]
-        for part in parts:
-            if reason := _objection(*part):
+        if self._strict and addressees_differ(first, second):
+            return Judgement(Reason.NAME, used_model=False)
+        texts = comparable(first), comparable(second)
+        if reason := _objection_to_form(*texts):
+            return Judgement(reason, used_model=False)
+        parts = []
+        for part in differing_parts(*texts):
+            reason, respelled = _checked(part, strict=self._strict)
+            if reason:
                 return Judgement(reason, used_model=False)
+            if _is_reworded(respelled):
+                parts.append(respelled)
 
         bodies = {plain(first.body), plain(second.body)}
         is_tentative = False
@@ -115,30 +130,60 @@ class Verifier:
         return self._context.copy().run(entailment.classifier)  # So the caller hears of a download.
 
 
-def _respelled(part: Part) -> Part:
-    """Return the longer side and then the shorter, each with its typos corrected to the other's words."""
-    shorter, longer = sorted(part, key=lambda side: (len(side), side))
-    if len(longer) > _MOST_PART_CHARACTERS:
-        return longer, shorter
-    shorter = corrected(shorter, longer)
-    return corrected(longer, shorter), shorter
-
-
-def _objection(longer: str, shorter: str) -> Reason | None:
-    """Return what can be said against a part without the model."""
-    if not plain(shorter):
-        return Reason.DETAIL
-    if len(longer) > _MOST_PART_CHARACTERS:
-        return Reason.TOO_LONG
-    if numbers_differ(quantities(longer), quantities(shorter)):
-        return Reason.NUMBER
-    pair = tokens(longer), tokens(shorter)
-    if is_unreadable(*pair):
-        return Reason.UNREADABLE
-    if names_differ(*pair):
+def _objection_to_form(first: str, second: str) -> Reason | None:
+    """Check case and final marks, which the search for differing parts passes over."""
+    if first == second:
+        return None
+    if case_differs(first, second):
         return Reason.NAME
-    if only_one_is_negated(*pair):
+    return Reason.UNRELATED if one_asks_what_the_other_states(first, second) else None
+
+
+def _checked(part: Part, *, strict: bool) -> tuple[Reason | None, Part]:
+    """Return what can be said against a part without the model, and its longer and shorter side to judge.
+
+    Quantities and the language are checked first, as correcting typos could hide a difference in them.
+    """
+    if not _is_reworded(part):
+        return None, part
+    shorter, longer = sorted(part, key=lambda side: (len(side), side))
+    if not plain(shorter):
+        return Reason.DETAIL, part
+    if len(longer) > _MOST_PART_CHARACTERS:
+        return Reason.TOO_LONG, part
+    longer, shorter = written_alike(longer, shorter)
+    if numbers_differ(quantities(longer), quantities(shorter)):
+        return Reason.NUMBER, part
+    typed = tokens(longer), tokens(shorter)
+    shorter = corrected(shorter, longer, strict=strict)
+    longer = corrected(longer, shorter, strict=strict)
+    respelled = tokens(longer), tokens(shorter)
+    if is_unreadable(typed, respelled):
+        return Reason.UNREADABLE, part
+    if not _is_reworded((longer, shorter)):
+        return None, (longer, shorter)
+    reason = _objection_to_words(*respelled, strict=strict)
+    # Signs that are only set differently, as in "the fee ($5)" and "the $5 fee", are left to the model.
+    if not reason and signs_differ(longer, shorter) and (strict or _words(longer) == _words(shorter)):
+        reason = Reason.UNREADABLE
+    return reason, (longer, shorter)
+
+
+def _objection_to_words(first: list[str], second: list[str], *, strict: bool) -> Reason | None:
+    if names_differ(first, second) or first_names_differ(first, second):
+        return Reason.NAME
+    if only_one_is_negated(first, second):
         return Reason.CONTRADICTION
-    if question_words_differ(*pair):
+    if question_words_differ(first, second):
         return Reason.UNRELATED
-    return Reason.ROLES if roles_are_swapped(*pair) else None
+    if roles_are_swapped(first, second) or only_relations_differ(first, second):
+        return Reason.ROLES
+    return Reason.NAME if strict and rare_words_differ(first, second) else None
+
+
+def _is_reworded(part: Part) -> bool:
+    return wording(part[0]) != wording(part[1])
+
+
+def _words(text: str) -> list[str]:
+    return list(filter(is_word, wording(text)))
