@@ -14,9 +14,11 @@ from cince_index.evaluation import read_labelled_pairs
 from cince_index.runtime.classifier import PairClassifier
 from cince_index.search.verifier import entailment
 from cince_index.search.verifier.boilerplate import Boilerplate
+from cince_index.search.verifier.demands import Demands
 from cince_index.search.verifier.differences import differing_parts
 from cince_index.search.verifier.quantities import quantities
 from cince_index.search.verifier.verifier import Verifier
+from cince_index.search.verifier.words import Edit
 
 RULES = [f"Clause {number} of the lease covers item {7 * number}." for number in range(400)]
 
@@ -175,6 +177,17 @@ def test_most_held_out_paraphrases_are_found_and_few_others_accepted(model):
 def test_a_strict_check_refuses_a_question_that_adds_a_word(reason):
     pair = ("Is the shop open?", "Is the shop open on Sunday?")
     assert reason(*pair, strict=True) == Reason.DETAIL
+
+
+def test_a_long_statement_needs_more_entailment_for_a_number_that_the_other_lacks():
+    def demanded(count):
+        edit = Edit.between(
+            "The storm closed the coastal road and flooded many homes on Monday.",
+            f"On Monday the storm shut the coastal road and swamped {count} homes.",
+        )
+        return Demands.of(edit, 0.8, are_questions=False, strict=False).least_mean_entailment
+
+    assert demanded("40") - demanded("several") == pytest.approx(0.09)
 
 
 def test_a_threshold_comes_before_the_verifier(reason):

@@ -13,6 +13,12 @@ CERTAIN = 0.95
 _LEAST_EVIDENCE = 0.84  # Otherwise the similarity and a share of the mean entailment must add up to this.
 _LEAST_EVIDENCE_OF_QUESTIONS = 0.82
 _ENTAILMENT_SHARE = 1 / 3
+# Long statements need more evidence for each thing that just one of them says.
+_EVIDENCE_PER_NUMBER = 0.03
+_EVIDENCE_PER_TERM = 0.02
+_USUAL_OWN_TERMS = 5
+_FEWEST_OWN_TERMS = 4  # Fewer or more than these change the demand no further.
+_MOST_OWN_TERMS = 8
 _MOST_CONTRADICTION = 0.9
 _MOST_MEAN_CONTRADICTION = 0.5
 _MOST_CONTRADICTION_OF_QUESTIONS = 0.98
@@ -49,6 +55,15 @@ class Demands(NamedTuple):
             return demands._replace(
                 least_entailment=CLEAR, least_mean_entailment=CLEAR, adds_detail=adds_detail
             )
+        if not are_questions and not edit.is_short:
+            extra = _extra_evidence(edit)
+            evidence += max(extra, 0) if strict else extra
         mean = (evidence - score) / _ENTAILMENT_SHARE
         # One direction has to give what the other can't, and knowing so often saves running the second.
         return demands._replace(least_entailment=min(2 * mean - 1, CLEAR), least_mean_entailment=mean)
+
+
+def _extra_evidence(edit: Edit) -> float:
+    """Return how much more evidence two long statements need. It is negative if they differ little."""
+    own_terms = min(max(edit.most_own_terms, _FEWEST_OWN_TERMS), _MOST_OWN_TERMS)
+    return _EVIDENCE_PER_TERM * (own_terms - _USUAL_OWN_TERMS) + _EVIDENCE_PER_NUMBER * edit.lone_numbers

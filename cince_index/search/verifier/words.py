@@ -6,6 +6,7 @@ import regex
 
 from cince_index.keywords.terms import term_set
 from cince_index.keywords.words import unmarked
+from cince_index.search.verifier.quantities import quantities
 from cince_index.search.verifier.tokens import is_word, tokens
 
 _NEGATION = regex.compile(r"not?|never|without|cannot|\w+n't|(?:ca|do|does|did|is|are|was|wo)nt")
@@ -23,6 +24,9 @@ class Edit(NamedTuple):
     adds: bool  # Whether one has all the words of the other, and more.
     adds_a_third: bool  # Whether it does, and has at least a third more than a short text.
     doubles: bool  # Whether one has twice as many, and several more.
+    is_short: bool  # Whether either has only a few.
+    most_own_terms: int  # How many one has that the other lacks, for the text that has more such.
+    lone_numbers: int  # How many numbers just one text has.
 
     @classmethod
     def between(cls, first: str, second: str) -> Self:
@@ -39,6 +43,9 @@ class Edit(NamedTuple):
             adds,
             adds_a_third=adds and 3 * more >= 4 * fewer and fewer <= _MOST_TERMS_OF_A_SHORT_TEXT,
             doubles=more >= 2 * fewer and more - fewer >= _FEWEST_EXTRA_TERMS,
+            is_short=fewer <= _MOST_TERMS_OF_A_SHORT_TEXT,
+            most_own_terms=max(len(ours - theirs), len(theirs - ours)),
+            lone_numbers=len(quantities(first).keys() ^ quantities(second).keys()),
         )
 
 
