@@ -1,6 +1,6 @@
 """Loads `cince serve` on loopback with 16 clients, each of which asks again as soon as it is answered.
 
-python benchmarks/server.py text FOLDER     beside the library; FOLDER holds the index from bulk.py
+python benchmarks/server.py text FOLDER     beside the library; FOLDER holds the index from store_recall.py
 python benchmarks/server.py vector          beside Chroma's server; needs `pip install chromadb`
 
 The clients share the machine with the server, so they are as light as can be: they send prepared bytes.
@@ -145,6 +145,13 @@ def text(scratch, original):
     folder = shutil.copytree(original, scratch / "texts")
     queries = mixed_texts(query_texts)[:2000]
     searches = [request("/indexes/texts/search", {"query": query}) for query in queries]
+    plain_searches = [
+        request("/indexes/texts/search", {"query": query, "highlights": False}) for query in queries
+    ]
+
+    def highlighted(query):
+        return [hit.highlights for hit in index.search(query)]
+
     with (
         Index.open(folder) as index,
         running(*CINCE, "serve", folder, "--write") as (port, process),
@@ -154,7 +161,9 @@ def text(scratch, original):
         race(
             {
                 "`index.search` from threads": lambda: from_threads(index.search, queries),
+                "the same, reading each hit's `highlights`": lambda: from_threads(highlighted, queries),
                 "`cince serve`": lambda: over_http(port, searches),
+                "the same, with `highlights` false": lambda: over_http(port, plain_searches),
                 "`cince serve --workers 2`": lambda: over_http(port_of_two, searches),
             }
         )

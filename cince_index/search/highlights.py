@@ -1,19 +1,23 @@
 """Finds a query's words in a text, and cuts a snippet around them."""
 
+import re
 from bisect import bisect
 from collections.abc import Iterator, Set
-from functools import cache
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import regex
 
-from cince_index.keywords.terms import spellings, term_set
+from cince_index.keywords.terms import term_set
 from cince_index.keywords.words import GROUPED_NUMBER, IGNORED, JOINER, LANGUAGE_SIGN, LETTER, UNSPACED
 from cince_index.store.records import checked_count
 
 Span = tuple[int, int]
 
 _ELLIPSIS = "..."
+_MOST_CACHED = 2**16  # runs
+_LONGEST_CACHED = 20  # characters
 
 # Terms are made from normalised text, but spans must fit the text as it is stored. So these patterns also
 # take in what normalising would remove or replace.
@@ -24,6 +28,7 @@ _CHARACTER = rf"[{LETTER}&&{UNSPACED}][\p{{M}}\uff9e\uff9f]*"  # With its vowel,
 _TOKEN = regex.compile(
     rf"(?V1)(?:{GROUPED_NUMBER}(?:{JOINER}?{_JOINED_WORDS})?|{_JOINED_WORDS})(?:{LANGUAGE_SIGN})?|{_CHARACTER}"
 )
+_UNSPACED_RUN = re.compile(r"\S+")
 _PART = regex.compile(rf"(?V1){_WORD}")
 
 
@@ -41,7 +46,7 @@ class Snippet(NamedTuple):
 
 def highlights(text: str, query: str) -> list[Span]:
     """Return the spans of the words that share a term with the query, in order. Spans that touch are one."""
-    wanted = spellings(query).keys() if query else None
+    wanted = _terms_of_query(query)
     if not wanted:
         return []
     spans: list[Span] = []
@@ -69,18 +74,36 @@ def snippet(text: str, query: str = "", length: int = 280) -> Snippet:
 
 
 def _matching_spans(text: str, wanted: Set[int]) -> Iterator[Span]:
-    """Yield each matching token. If just some parts of one like "ERR-4012" match, yield those."""
-    terms_of = cache(term_set)  # A long text repeats its words.
-    for token in _TOKEN.finditer(text):
-        terms = terms_of(token[0])
+    """Yield each matching token. If just some parts of one like "ERR-4012" match, yield those.
+
+    Finding tokens is slow, so only the runs between spaces that have a wanted term are searched.
+    """
+    matching = {run for run in set(text.split()) if not _terms_of(run).isdisjoint(wanted)}
+    runs = (run.span() for run in _UNSPACED_RUN.finditer(text) if run[0] in matching)
+    for token in chain.from_iterable(_TOKEN.finditer(text, *span) for span in runs):
+        terms = _terms_of(token[0])
         if terms.isdisjoint(wanted):
             continue
-        parts = _PART.finditer(text, *token.span())
-        matching_parts = [part.span() for part in parts if not terms_of(part[0]).isdisjoint(wanted)]
-        if terms <= wanted or not matching_parts:
-            yield token.span()
-        else:
-            yield from matching_parts
+        parts = [] if terms <= wanted else _PART.finditer(text, *token.span())
+        matching_parts = [part.span() for part in parts if not term_set(part[0]).isdisjoint(wanted)]
+        yield from matching_parts or [token.span()]
+
+
+def _terms_of(run: str) -> frozenset[int]:
+    longest = _LONGEST_CACHED if run.isascii() else _LONGEST_CACHED // 4
+    return _cached_terms(run) if len(run) <= longest else _terms_of_tokens(run)
+
+
+def _terms_of_tokens(run: str) -> frozenset[int]:
+    return frozenset(term for token in _TOKEN.findall(run) for term in term_set(token))
+
+
+@lru_cache(maxsize=8)  # Each hit of a search asks for the same.
+def _terms_of_query(query: str) -> frozenset[int]:
+    return frozenset(term_set(query))
+
+
+_cached_terms = lru_cache(_MOST_CACHED)(_terms_of_tokens)
 
 
 def _best_start(line: str, spans: list[Span], length: int) -> int:
