@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet
 DEMO := $(VENV)/demo-index
 
-.PHONY: demo serve test test-server test-extras test-cluster lint
+.PHONY: demo serve test test-server test-extras test-frameworks test-cluster test-docs lint
 
 demo: $(VENV)/.core
 	$(BIN)/cince index $(DEMO) examples/help-centre.jsonl
@@ -18,7 +18,7 @@ serve: $(VENV)/.serve
 	$(BIN)/cince serve $(DEMO)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --ignore tests/extras --ignore tests/cluster --ignore tests/server
+	$(BIN)/pytest --ignore tests/extras --ignore tests/cluster --ignore tests/server --ignore tests/frameworks
 
 # The page's tests need Chromium on the PATH.
 test-server: $(VENV)/.server
@@ -27,12 +27,18 @@ test-server: $(VENV)/.server
 test-extras: $(VENV)/.extras
 	$(BIN)/pytest tests/extras
 
-# The API reference covers cince_ray, so its tests need Ray too.
-test-cluster: $(VENV)/.cluster
-	$(BIN)/pytest tests/cluster tests/core/test_docs.py
+test-frameworks: $(VENV)/.frameworks
+	$(BIN)/pytest tests/frameworks
 
-# mypy checks our calls to torch, transformers, FastAPI and MCP against their own types.
-lint: $(VENV)/.train $(VENV)/.server
+test-cluster: $(VENV)/.cluster
+	$(BIN)/pytest tests/cluster
+
+# The API reference covers every integration, so its tests need them all.
+test-docs: $(VENV)/.frameworks $(VENV)/.cluster
+	$(BIN)/pytest tests/core/test_docs.py
+
+# mypy checks our calls to torch, FastAPI, the frameworks and the rest against their own types.
+lint: $(VENV)/.server $(VENV)/.frameworks $(VENV)/.cluster
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -68,6 +74,11 @@ $(VENV)/.train: pyproject.toml | $(BIN)/pip
 $(VENV)/.extras: $(VENV)/.train
 	$(INSTALL) --editable '.[dev,train,use,laser]'
 	$(INSTALL) --no-deps laserembeddings==1.1.2
+	touch $@
+
+# mteb needs torch.
+$(VENV)/.frameworks: $(VENV)/.train
+	$(INSTALL) --editable '.[dev-frameworks]'
 	touch $@
 
 $(VENV)/.cluster: pyproject.toml | $(BIN)/pip

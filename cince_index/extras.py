@@ -25,7 +25,11 @@ EXTRAS = {
     "mcp": {"mcp": "mcp>=2.4"},
     "torch": _TORCH,
     "train": {**_TORCH, "accelerate": "accelerate>=1.1"},
-    "pgvector": {**_PARQUET, "langchain_postgres": "langchain-postgres>=0.0.19"},
+    "pgvector": {**_PARQUET, "psycopg_pool": "psycopg[binary,pool]>=3.2", "pgvector": "pgvector>=0.4"},
+    "llama-index": {"llama_index": "llama-index-core>=0.14"},
+    "haystack": {"haystack": "haystack-ai>=3.0"},
+    "qdrant": {"langchain_qdrant": "langchain-qdrant>=1.1"},
+    "mteb": {"mteb": "mteb>=2.28"},
     "ray": {**_PARQUET, "ray": "ray[data]>=2.61"},
     "use": {
         "tensorflow": "tensorflow>=2.22",

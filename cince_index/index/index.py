@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 from cince_index.arrays import Floats
 from cince_index.encoders.encoder_set import EncoderSet
 from cince_index.encoders.specs import Encoders
-from cince_index.errors import InputError
 from cince_index.files import PathLike
 from cince_index.index.paraphrases import ParaphraseCalls
 from cince_index.index.records import RecordCalls
@@ -23,6 +22,7 @@ from cince_index.search.hits import Hit
 from cince_index.search.options import QueryOptions, SearchOptions
 from cince_index.store import export, refit
 from cince_index.store.build import build
+from cince_index.store.opening import create_store, open_or_create_store, open_store
 from cince_index.store.records import Ids, Metadatas, Record, checked_records
 from cince_index.store.store import Store, exists, is_unfinished
 from cince_index.texts import checked_texts
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class Index(RecordCalls, SearchCalls, ParaphraseCalls):
     """Holds records, and the model that searches them.
 
-    Get one from `build`, `from_files`, `create` or `open`.
+    Get one from `build`, `from_files`, `create`, `open` or `open_or_create`.
     Any number of threads and processes can share an index. Each write is whole, and on disk when it returns.
     `len(index)` counts the records, `for record in index` reads them, and `with` closes the index.
     A pickled index opens its folder again.
@@ -127,9 +127,7 @@ class Index(RecordCalls, SearchCalls, ParaphraseCalls):
             model: The index keeps it until you call `refit`.
             path: The index's folder, which must not hold an index. Without one, it lives in memory.
         """
-        if not isinstance(model, CinceModel):
-            raise InputError(f"Pass a CinceModel, not a {type(model).__name__}. See CinceModel.passthrough.")
-        return cls(Store.create(path, model))
+        return cls(create_store(path, model))
 
     @classmethod
     def open(
@@ -148,12 +146,30 @@ class Index(RecordCalls, SearchCalls, ParaphraseCalls):
             model: The model that the index must have. Its weights must be the index's, or the defaults.
             device: As for `CinceModel.fit`.
         """
-        if model is None:
-            return cls(Store.open(path, encoders, device))
-        store = Store.open(path, model.encoders if encoders is None else encoders, device)
-        with store.closing_on_error():
-            store.require_model(model)
-        return cls(store)
+        return cls(open_store(path, encoders, model, device))
+
+    @classmethod
+    def open_or_create(
+        cls,
+        path: PathLike | None = None,
+        encoders: Encoders | EncoderSet | None = None,
+        *,
+        model: CinceModel | None = None,
+        passthrough: object = None,
+        device: str | None = None,
+    ) -> Self:
+        """Return the index in a folder, or a new and empty one. Several processes may call this at once.
+
+        Pass at most one of `encoders`, `model` and `passthrough`. An index that is there must agree with it.
+
+        Args:
+            path: The index's folder. Without one, it lives in memory.
+            encoders: Those of an index that fits its own model as it grows. By default "default".
+            model: A model that the index keeps.
+            passthrough: An encoder whose own vectors the index keeps, as with `CinceModel.passthrough`.
+            device: As for `CinceModel.fit`.
+        """
+        return cls(open_or_create_store(path, encoders, model, passthrough, device))
 
     @staticmethod
     def exists(path: PathLike) -> bool:

@@ -10,11 +10,11 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.runnables.config import run_in_executor
 from langchain_core.vectorstores import VectorStore
 
-from cince_index import CinceModel, InputError, Record
+from cince_index import CinceModel, Index, InputError, Record
 from langchain_cince.embeddings import CinceEmbeddings
-from langchain_cince.opening import Path, open_or_create
 from langchain_cince.retriever import CinceRetriever
 
+Path = str | os.PathLike[str]
 Filter = Mapping[str, Any] | None
 Metadatas = list[dict[str, Any]] | None
 Scored = list[tuple[Document, float]]
@@ -47,8 +47,12 @@ class CinceVectorStore(VectorStore):
                 "Pass the store's folder as `path=`, or a model as CinceEmbeddings(model)."
             )
         self._embedding = embedding
-        self._query_encoders = embedding.query_encoders if isinstance(embedding, CinceEmbeddings) else None
-        self.index = open_or_create(path, embedding)
+        if isinstance(embedding, CinceEmbeddings):
+            self._query_encoders = embedding.query_encoders
+            self.index = Index.open_or_create(path, model=embedding.model)
+        else:
+            self._query_encoders = None
+            self.index = Index.open_or_create(path, passthrough=embedding)
 
     @classmethod
     def from_texts(

@@ -40,7 +40,7 @@ def declared_requirements(extra):
 
 
 def test_the_hints_name_what_pyproject_declares():
-    names = PROJECT["optional-dependencies"].keys() - {"dev", "dev-server"}
+    names = [name for name in PROJECT["optional-dependencies"] if not name.startswith("dev")]
     declared = {extra: declared_requirements(extra) for extra in names}
     assert {extra: set(modules.values()) for extra, modules in EXTRAS.items()} == declared
 
