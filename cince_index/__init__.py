@@ -8,6 +8,7 @@ from cince_index.encoders.protocol import Encoder
 from cince_index.encoders.transformer import TransformerEncoder
 from cince_index.errors import CinceError, EncoderError, InputError, StorageError
 from cince_index.index import Index
+from cince_index.ingest.file_records import read_files
 from cince_index.ingest.records import document_of
 from cince_index.ingest.report import SyncReport
 from cince_index.keywords.sparse import SparseVector
@@ -62,4 +63,5 @@ __all__ = [
     "fit_sample",
     "make_bundle",
     "on_progress",
+    "read_files",
 ]

@@ -43,12 +43,12 @@ class Reporter:
 
     def fail(self, path: PathLike, cause: str) -> None:
         self.report.failed[Path(path)] = cause
-        self._tell(_failure(path, cause))
+        self._tell(failure(path, cause))
 
     def untold_failures(self) -> list[str]:
         if self._listener:
             return []
-        return [_failure(path, cause) for path, cause in self.report.failed.items()]
+        return [failure(path, cause) for path, cause in self.report.failed.items()]
 
     def _tell(self, message: str) -> None:
         if self._listener:
@@ -61,5 +61,5 @@ def shown(path: PathLike) -> Path:
     return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
 
 
-def _failure(path: PathLike, cause: str) -> str:
+def failure(path: PathLike, cause: str) -> str:
     return f"Can't read {shown(path)}: {cause}"

@@ -49,10 +49,7 @@ def first_sync(
 ) -> Store:
     """Fill a new index. Nothing is created until there is something to put in it."""
     sources = Sources(paths, folder, options, reporter)
-    catalogue = Catalogue(None)
-    changes = Changes(
-        catalogue, Plan(catalogue, sources, _real(folder), options, reporter), options, reporter
-    )
+    changes = first_changes(sources, folder, options, reporter)
     drafts = changes.drafts(None)
     first = next(drafts, None)
     if first is None:
@@ -64,6 +61,15 @@ def first_sync(
         finish = _count if options.dry_run else _apply
         finish(store, changes, chain([first], drafts), reporter.report)
     return store
+
+
+def first_changes(
+    sources: Sources, folder: PathLike | None, options: SyncOptions, reporter: Reporter
+) -> Changes:
+    """Return the changes that fill an empty index."""
+    catalogue = Catalogue(None)
+    plan = Plan(catalogue, sources, _real(folder), options, reporter)
+    return Changes(catalogue, plan, options, reporter)
 
 
 def _turn(store: Store, options: SyncOptions) -> AbstractContextManager[None]:
@@ -100,7 +106,7 @@ def _apply(store: Store, changes: Changes, drafts: Iterator[Draft], report: Sync
         is_unfinished = tables.setting("unfinished")
     if is_unfinished:
         finish_build(store, drafts, changes.upsert)
-    for batch in chain(_batches(drafts), _batches(changes.waiting_drafts())):
+    for batch in chain(batches(drafts), batches(changes.waiting_drafts())):
         writes.add(store, batch, upsert=changes.upsert)
     # Deleting comes last, so that a text which has only moved keeps its vectors.
     if changes.needs_finishing:
@@ -110,7 +116,7 @@ def _apply(store: Store, changes: Changes, drafts: Iterator[Draft], report: Sync
 
 
 def _count(store: Store, changes: Changes, drafts: Iterator[Draft], report: SyncReport) -> None:
-    for batch in chain(_batches(drafts), _batches(changes.waiting_drafts())):
+    for batch in chain(batches(drafts), batches(changes.waiting_drafts())):
         with store.tables() as tables:
             changes.compare(tables, batch)
     with store.tables() as tables:
@@ -118,7 +124,7 @@ def _count(store: Store, changes: Changes, drafts: Iterator[Draft], report: Sync
     changes.note_taken_ids()
 
 
-def _batches(drafts: Iterator[Draft]) -> Iterator[list[Draft]]:
+def batches(drafts: Iterator[Draft]) -> Iterator[list[Draft]]:
     while batch := list(islice(drafts, _RECORDS_PER_WRITE)):
         yield batch
 

@@ -297,8 +297,7 @@ class CinceModel:
         Args:
             texts: The queries.
         """
-        weight = self.weights.keywords + self.weights.proximity  # A store can't see which words are near.
-        return sparse_queries(self._terms(texts), self._frequencies(), weight)
+        return sparse_queries(self._terms(texts), self._frequencies(), self.weights.sparse)
 
     def meanings(self, vectors: ArrayLike) -> Floats:
         """Return only the meaning of each portable vector, at unit length, to store beside sparse vectors.

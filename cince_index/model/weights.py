@@ -39,6 +39,11 @@ class Weights:
             if field.name != "encoders":
                 object.__setattr__(self, field.name, _checked(getattr(self, field.name)))
 
+    @property
+    def sparse(self) -> float:
+        """Return the weight of a query's sparse vector. It takes in `proximity`, which no store can see."""
+        return self.keywords + self.proximity
+
 
 def default_weights(encoders: EncoderSet) -> Weights:
     equal = (1.0,) * len(encoders.dense)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, Self
 
 from langchain_core.documents import Document
@@ -19,7 +20,16 @@ Filter = Mapping[str, Any] | None
 Metadatas = list[dict[str, Any]] | None
 Scored = list[tuple[Document, float]]
 
-_SEARCH_OPTIONS = {"score_threshold", "offset", "group_by", "operators", "typos", "vector_only", "exact"}
+_SEARCH_OPTIONS = {
+    "score_threshold",
+    "offset",
+    "group_by",
+    "operators",
+    "typos",
+    "vector_only",
+    "exact",
+    "query_filter",
+}
 
 
 class CinceVectorStore(VectorStore):
@@ -163,6 +173,7 @@ class CinceVectorStore(VectorStore):
         *,
         ids: Sequence[str | None] | None = None,
         batch_size: int | None = None,  # LangChain's indexing API passes it, but an add is one transaction.
+        current_time: datetime | None = None,  # The time-weighted retriever has put it in the metadata.
         **unknown: Any,
     ) -> list[str]:
         _refuse(unknown)
@@ -279,8 +290,11 @@ class CinceVectorStore(VectorStore):
         *,
         score_threshold: float | None = None,
         vector_only: bool = False,
+        query_filter: Filter = None,
         **options: Any,
     ) -> Scored:
+        if query_filter:  # `CinceTranslator` passes it.
+            filter = {"$and": [filter, query_filter]} if filter else query_filter
         options["threshold"] = score_threshold
         if isinstance(query, list):
             _refuse(options.keys() & {"operators", "typos"})

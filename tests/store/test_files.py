@@ -10,7 +10,7 @@ import pytest
 from store.kit import Words, ids, notes, plain_index, run_python, segment_files
 from store.make_fixture import Letters, folder_of
 
-from cince_index import Index, InputError, Record, StorageError
+from cince_index import CinceModel, EncoderError, Index, InputError, Record, StorageError
 from cince_index.store.cache import array_file, cache
 from cince_index.store.schema import FORMAT_VERSION
 
@@ -249,3 +249,16 @@ sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinf
 print(Index.open(sys.argv[1]).search("can I get my money back?")[0].id, events)
 """
     assert run_python(code, tmp_path) == "returns []\n"
+
+
+def test_open_or_create_makes_an_index_once_and_then_holds_it_to_its_model(tmp_path):
+    model = CinceModel.fit(["some words"], "keywords")
+    with Index.open_or_create(tmp_path, model=model) as index:
+        index.add(["a text"])
+    for choice in ({}, {"model": model}, {"encoders": "keywords"}):
+        with Index.open_or_create(tmp_path, **choice) as index:
+            assert (len(index), index.info().fingerprint) == (1, model.fingerprint)
+    with pytest.raises(EncoderError):
+        Index.open_or_create(tmp_path, model=CinceModel.fit(["other texts", "and more"], "keywords"))
+    with pytest.raises(InputError, match="only one"):
+        Index.open_or_create(tmp_path, "keywords", model=model)
