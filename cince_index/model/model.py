@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from cince_index.arrays import Floats, angular_similarity, checked_unit_vectors, unit
 from cince_index.encoders.encoded import Encoded, TextViews
 from cince_index.encoders.encoder_set import EncoderSet
+from cince_index.encoders.kept import KEPT_VIEWS
 from cince_index.encoders.specs import Encoders
 from cince_index.errors import InputError, StorageError
 from cince_index.files import PathLike, staged
@@ -257,17 +258,22 @@ class CinceModel:
         """Return whether the model only passes one encoder's vectors through."""
         return self.fusion.is_passthrough
 
-    def encode_documents(self, texts: Iterable[str]) -> Floats:
+    def encode_documents(self, texts: Iterable[str], *, keep: bool = False) -> Floats:
         """Return an (n, dim) array with a float32 unit vector for each document.
 
         Args:
             texts: The documents.
+            keep: Whether to keep the encoders' output, so that an index in this process that has the same
+                encoders can add these texts without encoding them again. The latest 128 MB are kept.
 
         Raises:
             InputError: A text is no string, or is too long.
             EncoderError: An encoder fails.
         """
-        encoded = self.run_encoders(list(checked_texts(texts)))
+        documents = list(checked_texts(texts))
+        encoded = self.run_encoders(documents)
+        if keep:
+            KEPT_VIEWS.keep(self.encoders, encoded.by_text(documents))
         return self._in_batches(self.fusion.document_vectors, encoded)
 
     def encode_queries(self, texts: Iterable[str], *, query_encoders: Iterable[str] | None = None) -> Floats:
@@ -356,7 +362,8 @@ class CinceModel:
             texts: The documents.
             known: What `Encoded.by_text` gave for texts that need not be encoded again.
         """
-        return self.encoders.encode(texts, "document", known=ChainMap(dict(known or {}), self._fitted_views))
+        at_hand = ChainMap(dict(known or {}), self._fitted_views, KEPT_VIEWS.take(self.encoders, texts))
+        return self.encoders.encode(texts, "document", known=at_hand)
 
     def _terms(self, texts: Iterable[str]) -> list[Terms]:
         return [terms(text, self.encoders.rules) for text in checked_texts(texts)]
