@@ -1,0 +1,129 @@
+"""Decides what becomes of the vectors that LlamaIndex brings, so that two models' vectors never meet."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from llama_index.core.base.embeddings.base import BaseEmbedding, Embedding
+
+from cince_index import CinceModel, EncoderError, Index, InputError
+from llama_index_cince.embedding import CinceEmbedding
+
+_LEAST_COSINE = 0.95  # of one model's vectors for one text. Runtimes and batches move them a little.
+
+
+class OwnVectors:
+    """Serves an index with a CINCE model. That makes its own vectors, so a node's is only checked."""
+
+    def __init__(self, index: Index, embedding: CinceEmbedding | None) -> None:
+        self.index = index
+        self.query_encoders = embedding.query_encoders if embedding else None
+        self._embedding = embedding
+
+    @property
+    def embed_model(self) -> CinceEmbedding:
+        model = self.index.model
+        known = self._embedding.model if self._embedding else None
+        is_current = known and known.fingerprint == model.fingerprint and known.weights == model.weights
+        if self._embedding is None or not is_current:
+            self._embedding = CinceEmbedding(model, query_encoders=self.query_encoders)
+        return self._embedding
+
+    @cached_property
+    def has_keywords(self) -> bool:
+        return "keywords" in self._encoder_names
+
+    def to_store(self, texts: Sequence[str], vectors: Sequence[Embedding | None]) -> None:
+        """Refuse another model's vectors, which would go unused. The first stands for all."""
+        pairs = zip(texts, vectors, strict=True)
+        first = next(((text, vector) for text, vector in pairs if vector is not None), None)
+        if first and not any(_gives(model, *first) for model in self._accepted_models()):
+            raise EncoderError(
+                "The nodes were embedded by another model than the store's. Embed them with "
+                "`store.embed_model`, or make a new store with CinceVectorStore(embed_model)."
+            )
+
+    def check_search_by_vector(self) -> None:
+        info = self.index.info()
+        is_outdated = self._embedding and self._embedding.model.fingerprint != info.fingerprint
+        if info.refits_itself or is_outdated:
+            raise EncoderError(
+                "The query's vector is not from the model that the index has fitted. "
+                "Search by text, or embed the query with `store.embed_model`."
+            )
+
+    def _accepted_models(self) -> Iterator[CinceModel]:
+        """Yield models with the index's encoders. Their work is reused, even if the index fuses it anew."""
+        if self._embedding:
+            yield self._embedding.model
+        if not self.index.info().refits_itself:  # Otherwise taking its model would stop that.
+            yield self.index.model
+        if self._general.encoders.names == self._encoder_names:
+            yield self._general
+
+    @cached_property
+    def _general(self) -> CinceModel:
+        return CinceModel.general("default")
+
+    @cached_property
+    def _encoder_names(self) -> list[str]:
+        return [encoder.name for encoder in self.index.info().encoders]
+
+
+class ForeignVectors:
+    """Serves an index that keeps another embedding model's vectors."""
+
+    query_encoders = None
+    has_keywords = False
+
+    def __init__(self, index: Index, embed_model: BaseEmbedding) -> None:
+        self.index = index
+        self.embed_model = embed_model
+
+    def to_store(self, texts: Sequence[str], vectors: Sequence[Embedding | None]) -> list[Embedding]:
+        """Return the vectors, with the missing ones made."""
+        missing = [text for text, vector in zip(texts, vectors, strict=True) if vector is None]
+        made = iter(self.embed_model.get_text_embedding_batch(missing))
+        return [next(made) if vector is None else vector for vector in vectors]
+
+    def check_search_by_vector(self) -> None:
+        if not self.index.model.is_passthrough:
+            raise EncoderError("This index has fitted a model of its own on the vectors. Search it by text.")
+
+
+class LlamaIndexEncoder:
+    """Makes a LlamaIndex embedding model follow the `Encoder` protocol."""
+
+    def __init__(self, embed_model: BaseEmbedding) -> None:
+        self._embed_model = embed_model
+
+    def encode_documents(self, texts: list[str]) -> list[Embedding]:
+        return self._embed_model.get_text_embedding_batch(texts)
+
+    def encode_queries(self, texts: list[str]) -> list[Embedding]:
+        return [self._embed_model.get_query_embedding(text) for text in texts]
+
+
+def open_index(embed_model: object, path: str | os.PathLike[str] | None) -> OwnVectors | ForeignVectors:
+    """Open or create the index in `path` for an embedding model, or for its own if there is none."""
+    if embed_model is None:
+        if path is not None and Index.exists(path):
+            return OwnVectors(Index.open(path), None)
+        embed_model = CinceEmbedding()
+    if isinstance(embed_model, CinceEmbedding):
+        return OwnVectors(Index.open_or_create(path, model=embed_model.model), embed_model)
+    if isinstance(embed_model, BaseEmbedding):
+        index = Index.open_or_create(path, passthrough=LlamaIndexEncoder(embed_model))
+        return ForeignVectors(index, embed_model)
+    raise InputError(
+        f"`embed_model` must be a LlamaIndex BaseEmbedding, not a {type(embed_model).__name__}. "
+        "Pass the store's folder as `path=`, or a model as CinceEmbedding(model)."
+    )
+
+
+def _gives(model: CinceModel, text: str, vector: Embedding) -> bool:
+    if len(vector) != model.dim:
+        return False
+    [own] = model.encode_documents([text], keep=True)
+    return bool(np.dot(own, vector) >= _LEAST_COSINE * np.linalg.norm(vector))
