@@ -104,9 +104,8 @@ class CinceEmbedding(PickledWhole, BaseEmbedding):
         return self._model
 
     def _get_query_embedding(self, query: str) -> Embedding:
-        vector: Embedding = self._model.encode_queries([query], query_encoders=self.query_encoders)[
-            0
-        ].tolist()
+        vectors = self._model.encode_queries([query], query_encoders=self.query_encoders)
+        vector: Embedding = vectors[0].tolist()
         return vector
 
     def _get_text_embedding(self, text: str) -> Embedding:
@@ -128,9 +127,8 @@ class CinceEmbedding(PickledWhole, BaseEmbedding):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        fields = state["__dict__"] | {
-            "callback_manager": CallbackManager()
-        }  # Handlers stay in their process.
+        # Handlers stay in their process.
+        fields = state["__dict__"] | {"callback_manager": CallbackManager()}
         return state | {"__dict__": fields}
 
 

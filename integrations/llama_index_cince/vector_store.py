@@ -37,8 +37,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
     """Opens the store in a folder, or creates one. Each async method runs its plain one in a thread.
 
     Args:
-        embed_model: Any LlamaIndex embedding model. Without one, an index that is there uses its own model,
-            and a new one uses `CinceEmbedding()`.
+        embed_model: Any LlamaIndex embedding model. Without one, the store fits its own model as it grows.
         path: The store's folder. Without one, it lives in memory.
         index: An open `Index` to use, in place of `embed_model` and `path`.
         is_embedding_query: Whether a retriever embeds each query, and the store ranks by that vector alone.
@@ -62,7 +61,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
         is_embedding_query: bool | None = None,
     ) -> None:
         if index is None:
-            vectors = open_index(embed_model, path)
+            vectors = open_index(embed_model, path, by_vector=bool(is_embedding_query))
         elif isinstance(index, Index) and embed_model is None and path is None:
             vectors = OwnVectors(index, None)
         else:
@@ -136,8 +135,8 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
 
     @property
     def embed_model(self) -> BaseEmbedding:
-        """Return the embedding model to give to LlamaIndex. The index then refits only on request."""
-        return self._vectors.embed_model
+        """Return the embedding model to give to LlamaIndex, so that each text is encoded once."""
+        return self._vectors.embed_model(for_queries=self.is_embedding_query)
 
     def close(self) -> None:
         """Let go of every file. A `with` block does this too."""

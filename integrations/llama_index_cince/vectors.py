@@ -21,8 +21,10 @@ class OwnVectors:
         self.query_encoders = embedding.query_encoders if embedding else None
         self._embedding = embedding
 
-    @property
-    def embed_model(self) -> CinceEmbedding:
+    def embed_model(self, *, for_queries: bool) -> CinceEmbedding:
+        """Return the index's model, or where that would end its refits for nothing, a general one."""
+        if not for_queries and self.index.info().refits_itself and self._has_general_encoders:
+            return CinceEmbedding(self._general)
         model = self.index.model
         known = self._embedding.model if self._embedding else None
         is_current = known and known.fingerprint == model.fingerprint and known.weights == model.weights
@@ -50,7 +52,7 @@ class OwnVectors:
         if info.refits_itself or is_outdated:
             raise EncoderError(
                 "The query's vector is not from the model that the index has fitted. "
-                "Search by text, or embed the query with `store.embed_model`."
+                "Search by text, or open the store with is_embedding_query=True and use its `embed_model`."
             )
 
     def _accepted_models(self) -> Iterator[CinceModel]:
@@ -59,8 +61,12 @@ class OwnVectors:
             yield self._embedding.model
         if not self.index.info().refits_itself:  # Otherwise taking its model would stop that.
             yield self.index.model
-        if self._general.encoders.names == self._encoder_names:
+        if self._has_general_encoders:
             yield self._general
+
+    @property
+    def _has_general_encoders(self) -> bool:
+        return self._general.encoders.names == self._encoder_names
 
     @cached_property
     def _general(self) -> CinceModel:
@@ -79,12 +85,15 @@ class ForeignVectors:
 
     def __init__(self, index: Index, embed_model: BaseEmbedding) -> None:
         self.index = index
-        self.embed_model = embed_model
+        self._embed_model = embed_model
+
+    def embed_model(self, *, for_queries: bool) -> BaseEmbedding:
+        return self._embed_model
 
     def to_store(self, texts: Sequence[str], vectors: Sequence[Embedding | None]) -> list[Embedding]:
         """Return the vectors, with the missing ones made."""
         missing = [text for text, vector in zip(texts, vectors, strict=True) if vector is None]
-        made = iter(self.embed_model.get_text_embedding_batch(missing))
+        made = iter(self._embed_model.get_text_embedding_batch(missing))
         return [next(made) if vector is None else vector for vector in vectors]
 
     def check_search_by_vector(self) -> None:
@@ -105,12 +114,15 @@ class LlamaIndexEncoder:
         return [self._embed_model.get_query_embedding(text) for text in texts]
 
 
-def open_index(embed_model: object, path: str | os.PathLike[str] | None) -> OwnVectors | ForeignVectors:
+def open_index(
+    embed_model: object, path: str | os.PathLike[str] | None, *, by_vector: bool
+) -> OwnVectors | ForeignVectors:
     """Open or create the index in `path` for an embedding model, or for its own if there is none."""
+    is_new = path is None or not Index.exists(path)
+    if embed_model is None and by_vector and is_new:
+        embed_model = CinceEmbedding()  # Its model must stay, and there is nothing to fit on yet.
     if embed_model is None:
-        if path is not None and Index.exists(path):
-            return OwnVectors(Index.open(path), None)
-        embed_model = CinceEmbedding()
+        return OwnVectors(Index.open_or_create(path), None)
     if isinstance(embed_model, CinceEmbedding):
         return OwnVectors(Index.open_or_create(path, model=embed_model.model), embed_model)
     if isinstance(embed_model, BaseEmbedding):
