@@ -151,7 +151,7 @@ def test_after_a_refit_adds_go_on_but_old_query_vectors_are_refused(embedding, n
     store.index.refit()
     index.insert_nodes(nodes[8:])
     assert index.as_retriever().retrieve(QUERY)[0].node_id == "theft"
-    with pytest.raises(EncoderError, match="`.*embed_model`"):
+    with pytest.raises(EncoderError, match=r"`.*embed_model`"):
         store.query(VectorStoreQuery(embedding.get_query_embedding(QUERY)))
     assert store.query(VectorStoreQuery(store.embed_model.get_query_embedding(QUERY))).ids == ["theft"]
 
