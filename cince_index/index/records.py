@@ -43,8 +43,9 @@ class RecordCalls:
         *,
         vectors: ArrayLike | None = None,
         within: Filter | None = None,
+        on_duplicate: writes.OnDuplicate = "replace",
     ) -> list[str]:
-        """Add or replace records, all or none, and return their ids.
+        """Add or replace records, all or none, and return the ids of those that were written.
 
         Args:
             texts: The documents. One that the index already holds is not encoded again.
@@ -52,11 +53,12 @@ class RecordCalls:
             metadatas: A dict, or None, for each text.
             vectors: The texts' vectors, if a pass-through model's encoder has already made them.
             within: A filter that each record must pass, and so must each one that it replaces.
+            on_duplicate: What to do with a record whose id is stored, or comes earlier in this call:
+                "replace" the other, "skip" this one, or "fail" with `InputError`.
         """
         self._store.database.require_writable()
         records = list(checked_records(texts, ids, metadatas, lambda _: str(uuid.uuid4())))
-        writes.add_within(self._store, records, vectors, parse_filter(within))
-        return [record.id for record in records]
+        return writes.add_within(self._store, records, vectors, parse_filter(within), on_duplicate)
 
     def sync(
         self,
@@ -171,6 +173,14 @@ class RecordCalls:
             filter: As for `search`. A record that doesn't pass it is left out too.
         """
         return listing.get(self._store, checked_ids(ids), parse_filter(filter))
+
+    def select(self, filter: Filter | None = None) -> list[Record]:
+        """Return all records that pass a filter at one moment, in the order in which they were last written.
+
+        Args:
+            filter: As for `search`.
+        """
+        return listing.select(self._store, parse_filter(filter))
 
     def passages_around(self, id: str, count: int = 1, filter: Filter | None = None) -> list[Record]:
         """Return a record with the passages before and after it in its document, in order.

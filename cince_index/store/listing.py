@@ -14,6 +14,7 @@ from cince_index.store.filters.fields import IN_LIST, OTHER, StoredValue, stored
 from cince_index.store.filters.selection import Filtered
 from cince_index.store.records import Record
 from cince_index.store.store import Store
+from cince_index.store.tables import in_batches
 from cince_index.texts import to_bytes
 
 _RECORDS_PER_PAGE = 1000
@@ -23,6 +24,12 @@ def get(store: Store, ids: list[str], condition: Condition | None = None) -> lis
     with store.tables() as tables:
         records = tables.records(tables.rows_of(ids).values())
     return [record for record in records if not condition or condition.passes(record)]
+
+
+def select(store: Store, condition: Condition | None) -> list[Record]:
+    with store.filtered(condition) as filtered:
+        rows = np.flatnonzero(filtered.selection.mask).tolist()
+        return [record for batch in in_batches(rows) for record in filtered.records(batch)]
 
 
 def count(store: Store, condition: Condition | None) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import filterfalse
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,7 @@ from cince_index.texts import checked_texts
 
 # Writes records in a transaction. Sync has its own, which chooses their ids and leaves out unchanged ones.
 Upsert = Callable[[Tables, Sequence[Any], Encoded], None]
+OnDuplicate = Literal["replace", "skip", "fail"]
 
 
 def add(
@@ -50,20 +51,37 @@ def add(
 
 
 def add_within(
-    store: Store, records: Sequence[Record], vectors: ArrayLike | None, wall: Condition | None
-) -> None:
-    """Add records only if they, and those that they replace, pass a condition."""
+    store: Store,
+    records: Sequence[Record],
+    vectors: ArrayLike | None,
+    wall: Condition | None,
+    on_duplicate: OnDuplicate = "replace",
+) -> list[str]:
+    """Add records only if they, and those that they replace, pass a condition. Return the ids written."""
+    written: list[str] = []
 
     def upsert(tables: Tables, records: Sequence[Record], encoded: Encoded) -> None:
+        if on_duplicate != "replace":
+            positions = _new_positions(tables, records, on_duplicate)
+            records = [records[position] for position in positions]
+            encoded = encoded.take(positions)
         if wall:
             replaced = tables.records(tables.rows_of(record.id for record in records).values())
             for record in filterfalse(wall.passes, replaced):
                 raise InputError(f"The id {record.id!r:.60} belongs to a record outside the filter.")
-        tables.upsert(records, encoded)
+        if records:
+            tables.upsert(records, encoded)
+        written.extend(record.id for record in records)
 
+    if on_duplicate not in get_args(OnDuplicate):
+        raise InputError(f'on_duplicate must be "replace", "skip" or "fail", not {on_duplicate!r:.60}.')
     for record in records:
         _require_within(wall, record)
+    if on_duplicate != "replace" and vectors is None:
+        with store.tables() as tables:  # This only saves encoding. The check that counts is in the write.
+            records = [records[position] for position in _new_positions(tables, records, on_duplicate)]
     add(store, records, vectors, upsert)
+    return written
 
 
 def delete(store: Store, ids: Iterable[str] | None, filter: Filter | None) -> int:
@@ -144,6 +162,21 @@ def _chosen(
             yield filtered, np.flatnonzero(filtered.selection.mask).tolist()
         else:
             yield filtered, filtered.rows_of(wanted_ids)
+
+
+def _new_positions(tables: Tables, records: Sequence[Record], on_duplicate: OnDuplicate) -> list[int]:
+    """Return the positions of the records whose ids are neither stored nor earlier among them."""
+    taken = set(tables.rows_of(record.id for record in records))
+    positions = []
+    for position, record in enumerate(records):
+        if record.id not in taken:
+            taken.add(record.id)
+            positions.append(position)
+        elif on_duplicate == "fail":
+            raise InputError(
+                f"The id {record.id!r:.60} is taken. Use another, or skip or replace duplicates."
+            )
+    return positions
 
 
 def _require_within(wall: Condition | None, record: Record) -> None:
