@@ -1,0 +1,1 @@
+"""Holds what the Haystack embedders, store and retrievers share."""
