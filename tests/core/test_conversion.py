@@ -18,7 +18,7 @@ from cince_index.runtime.graph.conversion import centred_cosine, convert
 from cince_index.runtime.model_files import ModelFiles
 from cince_index.runtime.onnx_cache import is_intact
 from cince_index.runtime.refusal import UnsupportedModelError
-from cince_index.runtime.session import Recipe
+from cince_index.runtime.session import GRAPH, WEIGHTS, Recipe
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GRANITE = "ibm-granite/granite-embedding-30m-english"
@@ -37,6 +37,11 @@ def test_int8_stays_close_to_float32(name, articles):
     exact = TransformerEncoder(name, device="cpu", runtime="float32")
     assert (rounded.runtime, exact.runtime) == ("onnx int8", "onnx float32")
     assert centred_cosine(rounded.encode_documents(texts), exact.encode_documents(texts)) > 0.99
+
+
+def test_the_weights_stay_out_of_the_graph_whose_file_can_t_pass_2_gb(tmp_path):
+    convert(hub.model_folder(MINILM), tmp_path, Recipe("float32", "own", None))
+    assert (tmp_path / GRAPH).stat().st_size < (tmp_path / WEIGHTS).stat().st_size / 100
 
 
 def test_a_model_that_int8_can_t_hold_runs_in_float32(folder, tmp_path, monkeypatch):
