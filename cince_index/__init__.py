@@ -14,6 +14,7 @@ from cince_index.ingest.report import SyncReport
 from cince_index.keywords.sparse import SparseVector
 from cince_index.model.calibration import Calibration
 from cince_index.model.combiner import Combiner
+from cince_index.model.finding import find_model
 from cince_index.model.model import CinceModel
 from cince_index.model.weights import Weights
 from cince_index.progress import on_progress
@@ -60,6 +61,7 @@ __all__ = [
     "angular_similarity",
     "check_pairs",
     "document_of",
+    "find_model",
     "fit_sample",
     "make_bundle",
     "on_progress",

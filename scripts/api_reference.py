@@ -1,6 +1,7 @@
 """Write docs/api.md from the docstrings of the public names. A test fails if the page is out of date."""
 
 import inspect
+from collections import Counter
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -8,8 +9,22 @@ from pathlib import Path
 import griffe
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
-PACKAGES = ["cince_index", "langchain_cince", "cince_index.evaluation", "cince_index.training", "cince_ray"]
+PACKAGES = [
+    "cince_index",
+    "cince_index.evaluation",
+    "cince_index.training",
+    "langchain_cince",
+    "langchain_cince.qdrant",
+    "llama_index_cince",
+    "haystack_integrations.document_stores.cince",
+    "haystack_integrations.components.retrievers.cince",
+    "haystack_integrations.components.embedders.cince",
+    "cince_mteb",
+    "cince_pgvector",
+    "cince_ray",
+]
 FIRST = ["Index", "Hit", "Record", "CinceModel"]
+MODULES_OF_PARTS = ("cince_index.index.", "haystack_integrations.")
 LIST_TITLES = {"parameters": "Parameters", "attributes": "Attributes", "raises": "Raises"}
 
 INTRODUCTION = """# API reference
@@ -29,8 +44,8 @@ def exports(package):
 
 
 def members(cls):
-    """Return a class's public methods and properties, with those of the parts that `Index` is made of."""
-    parts = [base for base in cls.__bases__ if base.__module__.startswith("cince_index.index.")]
+    """Return a class's public methods and properties, with those of the unlisted parts that it is made of."""
+    parts = [base for base in cls.__mro__[1:] if base.__module__.startswith(MODULES_OF_PARTS)]
     return {name: member for part in [cls, *parts] for name, member in own_members(part).items()}
 
 
@@ -89,12 +104,20 @@ def one_line(text):
     return " ".join(text.split())
 
 
+def link(name, linked):
+    """Two packages can have a class of one name. Markdown then numbers the later heading's anchor."""
+    number = f"-{linked[name]}" if linked[name] else ""
+    linked[name] += 1
+    return f"[{name}](#{name.lower()}{number})"
+
+
 def page():
     paragraphs = [INTRODUCTION.strip()]
+    linked = Counter()
     for package in PACKAGES:
         public = exports(package)
         paragraphs.append(f"## {package}")
-        paragraphs.append(", ".join(f"[{name}](#{name.lower()})" for name in public))
+        paragraphs.append(", ".join(link(name, linked) for name in public))
         for name, thing in public.items():
             paragraphs += entry(name, thing, level=3)
             if inspect.isclass(thing):

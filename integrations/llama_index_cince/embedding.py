@@ -4,14 +4,13 @@ import asyncio
 import os
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Self
 
 from llama_index.core.base.embeddings.base import BaseEmbedding, Embedding
 from llama_index.core.bridge.pydantic import Field, PrivateAttr
 from llama_index.core.callbacks import CallbackManager
 
-from cince_index import CinceModel, EncoderError, InputError, Weights
+from cince_index import CinceModel, EncoderError, InputError, Weights, find_model
 from llama_index_cince.component import PickledWhole, refuse_unknown
 
 _LARGEST_BATCH = 2048  # LlamaIndex allows no more.
@@ -142,7 +141,4 @@ def _load(model: object, device: str | None) -> tuple[CinceModel, str | None]:
         return model, model.preset
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"`model` must be a preset, a folder or a CinceModel, not a {type(model).__name__}.")
-    if isinstance(model, str) and Path(model).name == model and not CinceModel.exists(model):
-        general = CinceModel.general(model, device=device)
-        return general, general.preset
-    return CinceModel.load(model, device=device), str(Path(model).absolute())
+    return find_model(model, device=device)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,9 +21,9 @@ from llama_index.core.vector_stores.types import (
     VectorStoreQueryResult,
 )
 
-from cince_index import Hit, Index, InputError, Record, StorageError
+from cince_index import Hit, Index, InputError, StorageError
 from llama_index_cince.component import PickledWhole, refuse_unknown
-from llama_index_cince.filters import EVERYTHING, Filter, translate
+from llama_index_cince.filters import EVERYTHING, translate
 from llama_index_cince.nodes import REF_DOC_ID, to_node, to_record
 from llama_index_cince.queries import HYBRID_MODES, search_arguments
 from llama_index_cince.vectors import ForeignVectors, OwnVectors, open_index
@@ -191,7 +191,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
             filters: Conditions on their metadata.
         """
         filter = translate(filters, self.index)
-        records = self._all_records(filter) if node_ids is None else self.index.get(node_ids, filter)
+        records = self.index.select(filter) if node_ids is None else self.index.get(node_ids, filter)
         return [to_node(record) for record in records]
 
     def delete(self, ref_doc_id: str, **unknown: Any) -> None:
@@ -281,12 +281,6 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
         arguments = search_arguments(query, options, vectors.index, by_text=True)
         arguments.setdefault("query_encoders", vectors.query_encoders)
         return vectors.index.search(query.query_str, **arguments)
-
-    def _all_records(self, filter: Filter | None) -> Iterator[Record]:
-        after = ""
-        while records := self.index.page(after=after, filter=filter):
-            yield from records
-            after = records[-1].id
 
 
 def _folder_for(persist_path: Folder) -> Path:

@@ -4,10 +4,13 @@ import inspect
 import re
 import runpy
 import shutil
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+from cince_index.extras import has_extra
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -15,7 +18,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 
 @pytest.fixture(scope="module")
 def reference():
-    pytest.importorskip("ray", reason="the reference covers cince_ray, so `make test-cluster` checks it")
+    if not all(map(has_extra, ["llama-index", "haystack", "qdrant", "mteb", "pgvector", "ray"])):
+        pytest.skip("the reference covers every integration, so `make test-docs` checks it")
     return SimpleNamespace(**runpy.run_path(ROOT / "scripts" / "api_reference.py"))
 
 
@@ -30,7 +34,8 @@ def public_objects(reference):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    counts = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {*counts, *(f"{name}-{number}" for name, count in counts.items() for number in range(1, count))}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/paraphrases.md"])

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cince_index import CinceModel, EncoderError, InputError
+from cince_index import CinceModel, EncoderError, InputError, find_model
 
 PathLike = str | os.PathLike[str]
 
@@ -17,15 +17,15 @@ class NamedModel:
                 f"`model` must be a preset's name or a model's folder, not a {type(name).__name__}. "
                 "Call `model.save(folder)`, and pass that folder."
             )
-        self._is_folder = not isinstance(name, str) or Path(name).name != name or CinceModel.exists(name)
-        self._name = str(Path(name).absolute() if self._is_folder else name)
+        # A folder is looked for where it is now, even if the model is loaded later.
+        self._name = Path(name).absolute() if CinceModel.exists(name) else name
         self._fingerprint = fingerprint
         self._device = device
         self._model: CinceModel | None = None
 
     def load(self) -> CinceModel:
         if self._model is None:
-            model = self._read()
+            model, self._name = find_model(self._name, device=self._device)
             if self._fingerprint not in (None, model.fingerprint):
                 raise EncoderError(
                     f"The model {self._name} has the fingerprint {model.fingerprint}, not "
@@ -38,12 +38,4 @@ class NamedModel:
     def parameters(self) -> dict[str, str | None]:
         """Return the arguments that give this very model in any later release."""
         model = self.load()
-        return {"model": self._name if self._is_folder else model.preset, "fingerprint": model.fingerprint}
-
-    def _read(self) -> CinceModel:
-        if self._is_folder:
-            return CinceModel.load(self._name, device=self._device)
-        try:
-            return CinceModel.general(self._name, device=self._device)
-        except InputError as error:
-            raise InputError(f"No model is saved in a folder {self._name!r}. {error}") from None
+        return {"model": str(self._name), "fingerprint": model.fingerprint}
