@@ -23,8 +23,10 @@ from cince_index.search.paraphrases.checking import Verdict, check_pairs
 from cince_index.search.paraphrases.deduplication import Deduplication, Duplicate
 from cince_index.search.topics import Topic
 from cince_index.search.verifier.reasons import Reason
+from cince_index.store.filters.clauses import Clause, filter_clause
+from cince_index.store.filters.fields import comparable_value
 from cince_index.store.info import EncoderInfo, IndexInfo
-from cince_index.store.records import Record
+from cince_index.store.records import Record, checked_count, checked_ids, checked_records
 from cince_index.texts import fit_sample
 
 __version__ = "0.2.0"
@@ -33,6 +35,7 @@ __all__ = [
     "Calibration",
     "CinceError",
     "CinceModel",
+    "Clause",
     "Combiner",
     "Deduplication",
     "Duplicate",
@@ -58,7 +61,12 @@ __all__ = [
     "Weights",
     "angular_similarity",
     "check_pairs",
+    "checked_count",
+    "checked_ids",
+    "checked_records",
+    "comparable_value",
     "document_of",
+    "filter_clause",
     "fit_sample",
     "make_bundle",
     "on_progress",

@@ -46,11 +46,22 @@ class Record:
 
 def checked_records(
     texts: Iterable[str],
-    ids: Ids,
-    metadatas: Metadatas,
-    new_id: Callable[[int], str],
+    ids: Ids = None,
+    metadatas: Metadatas = None,
+    new_id: Callable[[int], str] | None = None,
 ) -> Iterator[Record]:
-    """Join the three columns, lazily. `new_id(position)` names a record that has no id."""
+    """Check the arguments of an `add` as `Index` does, and yield their records. This is for other stores.
+
+    Args:
+        texts: The documents.
+        ids: One for each text, or None.
+        metadatas: A dict, or None, for each text. Its values are converted to JSON's types.
+        new_id: Names a record that has no id, given its position. By default it makes a UUID.
+
+    Raises:
+        InputError: A value is malformed or past a limit, or the arguments differ in length.
+    """
+    new_id = new_id or (lambda _: str(uuid.uuid4()))
     columns: dict[str, Iterator[Any]] = {"texts": checked_texts(texts)}
     if ids is not None:
         columns["ids"] = items(ids, "ids")
@@ -68,11 +79,28 @@ def checked_records(
 
 
 def checked_ids(ids: Iterable[str]) -> list[str]:
+    """Check the ids of a `get` or `delete` as `Index` does, and return them. This is for other stores.
+
+    Args:
+        ids: Strings or UUIDs.
+
+    Raises:
+        InputError: `ids` is one string, or an id is empty, too long or no string.
+    """
     return [checked_id(id) for id in items(ids, "ids")]
 
 
 def checked_count(count: int, name: str, *, least: int = 1) -> int:
-    """Check a number of records that a caller asks for, such as `k`."""
+    """Check a number of records that a caller asks for as `Index` does, and return it.
+
+    Args:
+        count: The caller's number.
+        name: The argument's name for the message, such as "k".
+        least: The lowest number that is allowed.
+
+    Raises:
+        InputError: It is no whole number from `least` to 100,000.
+    """
     if not isinstance(count, int | np.integer) or not least <= count <= MAX_COUNT:
         raise InputError(f"{name} must be a whole number from {least} to {MAX_COUNT:,}, not {count!r}.")
     return int(count)

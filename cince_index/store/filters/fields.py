@@ -37,7 +37,7 @@ def stored_value(value: Any) -> StoredValue:
         return StoredValue(NUMBER, value)
     if isinstance(value, str):
         return StoredValue(STRING, to_bytes(value))
-    return StoredValue(OTHER, json.dumps(_canonical(value), sort_keys=True).encode())
+    return StoredValue(OTHER, json.dumps(comparable_value(value), sort_keys=True).encode())
 
 
 def stored_values(value: Any) -> set[StoredValue]:
@@ -91,12 +91,19 @@ def _parsed(rows: str) -> Ints:
     return np.fromstring(rows, np.int64, sep=",")
 
 
-def _canonical(value: Any) -> Any:
-    """Give one spelling to values that Python holds equal, such as [1], [1.0] and [True]."""
+def comparable_value(value: Any) -> Any:
+    """Give one spelling to values that a filter holds equal, such as [1], [1.0] and [True].
+
+    Args:
+        value: A `Record`'s metadata, or any other value in JSON's types.
+
+    Returns:
+        A copy in which each boolean and each whole number is an `int`.
+    """
     if isinstance(value, list):
-        return [_canonical(item) for item in value]
+        return [comparable_value(item) for item in value]
     if isinstance(value, dict):
-        return {key: _canonical(item) for key, item in value.items()}
+        return {key: comparable_value(item) for key, item in value.items()}
     if isinstance(value, int | float) and value == int(value):
         return int(value)
     return value
