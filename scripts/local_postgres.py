@@ -21,7 +21,7 @@ PORT = 5432  # It only names the socket file.
 
 @contextmanager
 def database() -> Iterator[str]:
-    """Yield an SQLAlchemy address. The server listens only on a socket in a private folder."""
+    """Yield a database's address. The server listens only on a socket in a private folder."""
     if os.environ.get(VARIABLE):
         yield os.environ[VARIABLE]
         return
@@ -37,7 +37,7 @@ def install_postgres(prefix: Path) -> Path:
     if not shutil.which("micromamba"):
         raise FileNotFoundError(
             f"Install micromamba, which fetches PostgreSQL, or set {VARIABLE} to a database with pgvector, "
-            "such as postgresql+psycopg://USER:PASSWORD@HOST/NAME."
+            "such as postgresql://USER:PASSWORD@HOST/NAME."
         )
     create = ["micromamba", "create", "-qy", "-p", str(prefix), "--override-channels", "-c", "conda-forge"]
     subprocess.run([*create, "postgresql", "pgvector>=0.8"], check=True, umask=0o022)
@@ -58,7 +58,7 @@ def running_server(programs: Path, data: Path) -> Iterator[str]:
     server_options = f"-h '' -k {data} -p {PORT} -F"  # No TCP, a socket in `data`, and no fsync.
     run("pg_ctl", "--log", data / "log", "--options", server_options, "start")
     try:
-        yield f"postgresql+psycopg://postgres@/postgres?host={data}&port={PORT}"
+        yield f"postgresql://postgres@/postgres?host={data}&port={PORT}"
     finally:
         run("pg_ctl", "--mode=immediate", "stop")
 

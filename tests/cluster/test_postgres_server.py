@@ -1,0 +1,129 @@
+"""What a server can lack or refuse. These tests make roles and databases, so they need a superuser."""
+
+import subprocess
+import sys
+import traceback
+from urllib.parse import urlencode
+
+import pytest
+from cluster.postgres_kit import hybrid_model, ids, index_kinds, notes, tables
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from cince_index import CinceError, InputError, StorageError
+from cince_pgvector import PostgresIndex, database, indexes
+
+
+@pytest.fixture
+def role(sql, schema):
+    sql(f"CREATE ROLE {schema}; GRANT USAGE ON SCHEMA {schema} TO {schema}")
+    yield schema
+    sql(f"DROP OWNED BY {schema}; DROP ROLE {schema}")
+
+
+@pytest.fixture
+def new_database(postgres, sql, schema):
+    def new_database(options=""):
+        sql(f"CREATE DATABASE {schema} TEMPLATE template0 {options}")
+        return make_conninfo(postgres, dbname=schema)
+
+    yield new_database
+    sql(f"DROP DATABASE IF EXISTS {schema} WITH (FORCE)")
+
+
+def as_role(url, role):
+    return make_conninfo(url, options=f"{conninfo_to_dict(url).get('options', '')} -c role={role}")
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("postgresql://me:hunter2@/docs?host={}", "server is running"),
+        ("host={} password=hunter2 dbname=hunter2 sslmode=hunter2", "server is running"),
+        ("postgresql://me:hunter2%zz@/docs?host={}", "percent-encode"),
+        ("postgresql://me:a/hunter2@/docs?host={}", "percent-encode"),
+        ("mysql://me:hunter2@{}", "Write it as postgresql://"),
+    ],
+)
+def test_a_bad_address_names_the_cure_and_not_the_password(tmp_path, address, message):
+    with pytest.raises(CinceError, match=message) as refusal:
+        PostgresIndex.open(address.format(tmp_path), "docs")
+    assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
+
+
+def test_a_bare_at_sign_in_a_password_is_refused_before_connecting():
+    with pytest.raises(InputError, match="percent-encode"):
+        database.Address("postgresql://me:a@hunter2@host/docs")
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "postgresql+psycopg"])
+def test_both_schemes_are_read(create, url, keyword_model, scheme):
+    create(keyword_model)
+    assert PostgresIndex.exists(f"{scheme}://?{urlencode(conninfo_to_dict(url)).replace('+', '%20')}", "docs")
+
+
+def test_the_extension_is_installed_only_by_create_and_by_a_role_that_may(role, new_database, keyword_model):
+    url = new_database()
+    with pytest.raises(StorageError, match="lacks pgvector"):
+        PostgresIndex.open(url, "docs")
+    with pytest.raises(StorageError, match=r"superuser run .* CREATE EXTENSION vector"):
+        PostgresIndex.create(as_role(url, role), "docs", keyword_model)
+    PostgresIndex.create(url, "docs", keyword_model).close()
+    with pytest.raises(StorageError, match="in the schema public"):
+        PostgresIndex.open(make_conninfo(url, options="-c search_path=other"), "docs")
+
+
+def test_an_old_pgvector_is_named(url, monkeypatch):
+    monkeypatch.setattr(database, "_OLDEST_PGVECTOR", (99, 0))
+    with pytest.raises(StorageError, match="ALTER EXTENSION vector UPDATE"):
+        PostgresIndex.open(url, "docs")
+
+
+def test_another_encoding_is_refused(new_database):
+    with pytest.raises(StorageError, match="encoding is LATIN1"):
+        PostgresIndex.open(new_database("ENCODING 'LATIN1' LOCALE 'C'"), "docs")
+
+
+def test_strings_compare_by_code_point_in_any_locale(new_database, keyword_model):
+    with PostgresIndex.create(
+        new_database("LOCALE_PROVIDER icu ICU_LOCALE 'en'"), "docs", keyword_model
+    ) as index:
+        index.add(["x", "x"], ["a", "B"], [{"x": "a"}, {"x": "B"}])
+        assert ids(index.search("x", filter={"x": {"$lt": "a"}, "$id": {"$lt": "a"}})) == ["B"]
+
+
+def test_a_role_does_what_it_was_granted_also_after_a_switch(
+    create, url, sql, schema, role, keyword_model, monkeypatch
+):
+    monkeypatch.setattr(indexes, "LEAST_ROWS", 5)
+    with pytest.raises(StorageError, match="Have that right granted"):
+        PostgresIndex.create(as_role(url, role), "docs", keyword_model)
+    assert tables(sql, schema) == []
+    owner = create(keyword_model)
+    owner.add(["apple"], ["a"])
+    sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role}")
+    with PostgresIndex.open(as_role(url, role), "docs") as index:
+        assert ids(index.search("apple")) == ["a"]
+        with pytest.raises(StorageError, match="Have that right granted"):
+            index.add(["pear"])
+        sql(f"GRANT INSERT, DELETE ON {owner._store.table.name} TO {role}")
+        index.add(notes(10))
+    assert index_kinds(sql, schema) == []
+    owner.build_indexes()
+    assert index_kinds(sql, schema) == ["gin", "gin"]
+    owner.switch_model(hybrid_model())
+    with PostgresIndex.open(as_role(url, role), "docs", model=owner.model) as index:
+        index.add(["pear"])
+        assert len(index) == 12
+
+
+def test_a_call_after_the_server_cut_the_connections_succeeds(url, sql, schema, keyword_model):
+    with PostgresIndex.create(make_conninfo(url, application_name=schema), "docs", keyword_model) as index:
+        cut = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = %s"
+        assert (True,) in sql(cut, [schema])
+        assert index.count() == 0
+
+
+def test_the_import_names_a_missing_extra():
+    code = "import sys; sys.modules['psycopg_pool'] = None; import cince_pgvector"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "cince_pgvector needs the `pgvector` extra" in result.stderr
