@@ -1,15 +1,23 @@
-"""Measures how many of the exact ten nearest pgvector's HNSW returns, through the pgvector example.
+"""Measures `PostgresIndex` beside `Index`: recall, the size of a row, and the time to search and to add.
 
-python benchmarks/cluster_pgvector.py
+python benchmarks/cluster_pgvector.py [search] [add]
 
 The 50,000 texts are the documents of the eight retrieval sets, and real sentences. The queries are the sets'.
 """
 
-import numpy as np
+import random
+import statistics
+import uuid
+from contextlib import contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
+
+import psycopg
 from common import (
     RETRIEVAL_SETS,
     K,
     Timer,
+    argument_parser,
     cached_encoders,
     document_texts,
     judged_set,
@@ -17,73 +25,112 @@ from common import (
     pooled,
     print_header,
     print_row,
+    processor_name,
     query_texts,
+    time_each,
     training_sentences,
 )
-from pgvector.psycopg import register_vector
 
-from cince_index import CinceModel
-from langchain_cince import CinceEmbeddings
+from cince_index import CinceModel, Index
+from cince_pgvector import PostgresIndex
 
 TEXTS = 50_000
-EF_SEARCH_VALUES = [40, 100, 200, 400]
-QUERY_STEP = 4
-TIE_TOLERANCE = 1e-6
+ADDED_SENTENCES = 10_000
+ADDED_DOCUMENTS = 5_000  # The fewest for which the indexes are built.
+QUERY_STEP = 8
+FILTERS = {"none": None, "10% pass": {"tenth": 0}, "0.1% pass": {"thousandth": 0}}
 
 
-def real_texts():
-    corpus = pooled([judged_set(name) for name in RETRIEVAL_SETS])
-    texts = list(dict.fromkeys(document_texts(corpus) + training_sentences()))[:TEXTS]
-    return texts, query_texts(corpus)[::QUERY_STEP]
+@contextmanager
+def temporary_index(url, model):
+    name = f"benchmark_{uuid.uuid4().hex[:8]}"
+    index = PostgresIndex.create(url, name, model)
+    try:
+        yield name, index
+    finally:
+        index.drop()
 
 
-def load(table, database, texts, vectors):
-    with database.cursor().copy(
-        f"COPY {table.name} (langchain_id, content, embedding) FROM STDIN WITH (FORMAT BINARY)"
-    ) as copy:
-        copy.set_types(["text", "text", "vector"])
-        for position in np.random.default_rng(0).permutation(len(texts)):
-            copy.write_row([str(position), texts[position], vectors[position]])
-    database.commit()
-    with Timer() as timer:
-        table.publish()
-    print(f"{len(texts):,} vectors, {table.model.dim} wide, indexed in {timer.seconds:.0f} s")
-    for part in ("table", "indexes"):
-        [size] = database.execute(f"SELECT pg_{part}_size('{table.name}')").fetchone()
-        print(f"{part}: {size / len(texts):,.0f} bytes a row")
+def metadatas(count):
+    return [{"tenth": position % 10, "thousandth": position % 1000} for position in range(count)]
 
 
-def measure_recall(table, database, vectors, queries):
+def print_row_size(url, name, count):
+    query = (
+        "SELECT pg_table_size(oid), pg_indexes_size(oid) FROM pg_class WHERE relkind = 'r' AND relname ~ %s"
+    )
+    with psycopg.connect(url) as connection:
+        table, indexes = connection.execute(query, [f"^cince_{name}_"]).fetchone()
+    print(
+        f"A row takes {table / count:,.0f} bytes with its text, and {indexes / count:,.0f} in the indexes.\n"
+    )
+
+
+def recall(all_hits, all_exact):
     """A hit that scores as well as the true tenth counts as right, so that ties don't matter."""
-    search = f"SELECT langchain_id FROM {table.name} ORDER BY embedding <=> %s LIMIT {K}"
-    assert "Index Scan" in str(database.execute(f"EXPLAIN {search}", [queries[0]]).fetchall())
-    cosines = queries @ vectors.T
-    least_cosines = np.partition(cosines, -K, axis=1)[:, -K] - TIE_TOLERANCE
-    print_header("ef_search", f"Recall@10 of {len(queries)} queries")
-    for ef_search in EF_SEARCH_VALUES:
-        database.execute(f"SET hnsw.ef_search = {ef_search}")
-        right = 0
-        for query, own_cosines, least in zip(queries, cosines, least_cosines, strict=True):
-            right += sum(own_cosines[int(id)] >= least for (id,) in database.execute(search, [query]))
-        print_row(ef_search, f"{right / K / len(queries):.1%}")
+    shares = []
+    for hits, exact in zip(all_hits, all_exact, strict=True):
+        shares.append(sum(hit.score >= exact[-1].score for hit in hits) / len(exact))
+    return statistics.fmean(shares)
+
+
+def print_searches(index, local, queries):
+    print_header("Filter", f"Recall@10 of {len(queries)} queries", "Median ms", "exact=True", "Index.search")
+    for label, filter in FILTERS.items():
+        options = {"k": K, "filter": filter}
+        exact_ms, exact = time_each(partial(index.search, exact=True, **options), queries)
+        postgres_ms, hits = time_each(partial(index.search, **options), queries)
+        local_ms, _ = time_each(partial(local.search, **options), queries)
+        print_row(label, f"{recall(hits, exact):.1%}", postgres_ms, exact_ms, local_ms)
+
+
+def measure_search(url, corpus):
+    """Load with cached vectors, but run the encoders on the queries."""
+    texts = list(dict.fromkeys(document_texts(corpus) + training_sentences()))[:TEXTS]
+    random.Random(0).shuffle(texts)
+    model = CinceModel.fit(texts, cached_encoders())
+    with temporary_index(url, model) as (name, loading), TemporaryDirectory() as folder:
+        loading.add(texts, metadatas=metadatas(len(texts)))
+        print_row_size(url, name, len(texts))
+        with Index.create(model, folder) as local:
+            local.add(texts, metadatas=metadatas(len(texts)))
+        with PostgresIndex.open(url, name, "default") as index, Index.open(folder, "default") as local:
+            print_searches(index, local, query_texts(corpus)[::QUERY_STEP])
+
+
+def measure_add(url, corpus):
+    """Time one add to an empty index, with the encoding and the building of indexes."""
+    model = CinceModel.general("default")
+    kinds = {
+        "sentences": training_sentences()[:ADDED_SENTENCES],
+        "documents": random.Random(0).sample(document_texts(corpus), ADDED_DOCUMENTS),
+    }
+    print()
+    print_header("Texts", "PostgresIndex.add, s", "Index.add, s", "Ratio")
+    for kind, texts in kinds.items():
+        model.encode_sparse_documents(texts)  # Or only the second add would find the words' stems cached.
+        model.encode_documents(texts[:100])
+        with temporary_index(url, model) as (_, index), Timer() as postgres:
+            index.add(texts, metadatas=metadatas(len(texts)))
+        with TemporaryDirectory() as folder, Timer() as sqlite, Index.create(model, folder) as local:
+            local.add(texts, metadatas=metadatas(len(texts)))
+        print_row(
+            f"{len(texts):,} {kind}", postgres.seconds, sqlite.seconds, postgres.seconds / sqlite.seconds
+        )
 
 
 def main():
-    texts, queries = real_texts()
-    model = CinceModel.fit(texts, cached_encoders())
-    vectors = model.encode_documents(texts)
+    measures = {"search": measure_search, "add": measure_add}
+    parser = argument_parser(__doc__)
+    parser.add_argument("parts", nargs="*", help="search, add, or by default both")
+    parts = parser.parse_args().parts or list(measures)
+    if not set(parts) <= measures.keys():
+        parser.error("The parts are search and add.")
+    print(processor_name())
+    corpus = pooled([judged_set(name) for name in RETRIEVAL_SETS])
     with load_script("scripts/local_postgres.py")["database"]() as url:
-        table = load_script("examples/pgvector_search.py")["Table"](url, "benchmark", CinceEmbeddings(model))
-        table.create()
-        connection = table.sql.raw_connection()
-        database = connection.driver_connection
-        try:
-            register_vector(database)
-            load(table, database, texts, vectors)
-            measure_recall(table, database, vectors, model.encode_queries(queries))
-        finally:
-            connection.close()
-            table.drop()
+        for part in parts:
+            measures[part](url, corpus)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import re
 import runpy
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -140,3 +141,9 @@ def test_the_example_finds_a_document_by_meaning(url, tmp_path, monkeypatch, cap
         assert expected in capsys.readouterr().out.splitlines()[0]
     with PostgresIndex.open(url, "example") as index:
         assert len(index) == len(texts)
+
+
+def test_the_docs_print_what_their_comments_say(url, check_prints):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pgvector.md").read_text("utf-8"), re.DOTALL)
+    need_no_files = [block for block in blocks if "CinceModel.load" not in block]
+    check_prints("".join([f"url = {url!r}\n", *need_no_files]))
