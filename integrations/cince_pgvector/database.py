@@ -1,6 +1,8 @@
 """Connects to a server, checks that it has what we need, and lends connections to threads."""
 
+import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -55,25 +57,18 @@ class Database:
     """Holds a pool of connections that know pgvector's types."""
 
     def __init__(self, url: str, connections: int, *, install: bool = False) -> None:
-        address = Address(url)
-        most = checked_count(connections, "connections")
-        with address.connection() as connection:
+        self._address = Address(url)
+        self._most_connections = checked_count(connections, "connections")
+        with self._address.connection() as connection:
             _require_utf8(connection)
             _require_pgvector(connection, install=install)
-        self._password = address.password
-        self._pool = ConnectionPool(
-            kwargs=address.options,
-            min_size=1,
-            max_size=most,
-            configure=_configure,
-            check=ConnectionPool.check_connection,  # So that no call fails after the server has restarted.
-            open=True,
-        )
+        self._pools: dict[int, ConnectionPool] = {}
+        self._opening = threading.Lock()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """Lend a connection on which each statement commits."""
-        with translated_errors(self._password), self._pool.connection() as connection:
+        with translated_errors(self._address.password), self._pool().connection() as connection:
             yield connection
 
     @contextmanager
@@ -82,7 +77,22 @@ class Database:
             yield connection
 
     def close(self) -> None:
-        self._pool.close()
+        self._pool().close()
+
+    def _pool(self) -> ConnectionPool:
+        """Return this process's pool. On its parent's sockets, a forked child could get others' answers."""
+        process = os.getpid()
+        with self._opening:
+            if process not in self._pools:
+                self._pools[process] = ConnectionPool(
+                    kwargs=self._address.options,
+                    min_size=1,
+                    max_size=self._most_connections,
+                    configure=_configure,
+                    check=ConnectionPool.check_connection,  # So that no call fails after a server's restart.
+                    open=True,
+                )
+            return self._pools[process]
 
 
 def one_value(cursor: psycopg.Cursor[Any]) -> Any:

@@ -26,7 +26,7 @@ _CONNECTIONS = 8
 class PostgresIndex:
     """Holds records, and the model that searches them, in PostgreSQL with pgvector.
 
-    Get one from `create` or `open`. Threads can share it; each process opens its own. Each write is one
+    Get one from `create` or `open`. Threads and forked children can share it. Each write is one
     transaction. `len(index)` counts the records, `for record in index` reads them, and `with` closes it.
 
     Raises:

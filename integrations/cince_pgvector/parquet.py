@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -29,13 +29,13 @@ class RayOutput:
         self._id = id
         self._metadata = None if metadata is None else list(metadata)
 
-    def batches(self, table: Table) -> Iterator[rows.Batch]:
+    def batches(self, table: Table) -> rows.Batches:
         try:
             yield from self._batches(table)
         except (OSError, pa.ArrowException, json.JSONDecodeError) as error:
             raise InputError(f"{self._name!r} can't be read ({error}). Pass cince_ray's target.") from error
 
-    def _batches(self, table: Table) -> Iterator[rows.Batch]:
+    def _batches(self, table: Table) -> rows.Batches:
         uri = self._name if "://" in self._name else Path(self._name).resolve()
         filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
 

@@ -1,7 +1,7 @@
 """Encodes records as rows, and writes them by binary COPY."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,9 @@ class Batch(NamedTuple):
 
     records: Sequence[Record]
     meanings: NDArray[np.float16]
+
+
+Batches = Generator[Batch, None, None]
 
 
 def from_vectors(table: Table, records: Sequence[Record], vectors: ArrayLike) -> Batch:

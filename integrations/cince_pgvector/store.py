@@ -2,8 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from cince_index import CinceModel, InputError, Record
@@ -81,19 +81,13 @@ class Store:
 
         self.run(add)
 
-    def load(self, read: Callable[[Connection, Table], Iterable[rows.Batch]]) -> int:
+    def load(self, read: Callable[[Connection, Table], rows.Batches]) -> int:
         """Stream batches that are encoded already into one transaction, and return the number of records."""
 
         def load(connection: Connection, table: Table) -> int:
             connection.execute(table.sql("SELECT FROM {table} LIMIT 0"))  # Is this still the index's model?
-            count = 0
-            for batch in read(connection, table):
-                for record in batch.records:
-                    require_storable_record(record)
-                uses = Counter(record.id for record in batch.records)
-                _refuse_repeats([id for id in uses if uses[id] > 1])
-                _refuse_repeats(rows.write(connection, table, batch))
-                count += len(batch.records)
+            with closing(read(connection, table)) as batches:  # A reader may hold a cursor.
+                count = sum(_write_distinct(connection, table, batch) for batch in batches)
             indexes.build_if_due(connection, table)
             return count
 
@@ -140,7 +134,14 @@ class Store:
         return catalog.table(self._model)
 
 
-def _refuse_repeats(ids: list[str]) -> None:
-    """Loaded rows come in no order, so it would be chance which of two was kept."""
-    if ids:
-        raise InputError(f"Several rows have the id {ids[0]!r:.60}. Name a column of distinct ids.")
+def _write_distinct(connection: Connection, table: Table, batch: rows.Batch) -> int:
+    """Refuse an id that a load has twice. Its rows come in no order, so chance would choose between them."""
+    for record in batch.records:
+        require_storable_record(record)
+    uses = Counter(record.id for record in batch.records)
+    repeats = [id for id in uses if uses[id] > 1]
+    if not repeats:
+        repeats = rows.write(connection, table, batch)
+    if repeats:
+        raise InputError(f"Several rows have the id {repeats[0]!r:.60}. Name a column of distinct ids.")
+    return len(batch.records)

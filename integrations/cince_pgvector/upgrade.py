@@ -1,7 +1,5 @@
 """Reads a table that version 0.1.0's pgvector example made with langchain-postgres."""
 
-from collections.abc import Iterator
-
 from psycopg.sql import SQL, Identifier
 
 from cince_index import InputError, checked_records
@@ -14,7 +12,7 @@ _COMMENT = "SELECT obj_description(to_regclass(%s), 'pg_class')"
 _ROWS = "SELECT langchain_id, content, langchain_metadata, embedding::real[] FROM {}"
 
 
-def example_batches(connection: Connection, table: Table, collection: str) -> Iterator[rows.Batch]:
+def example_batches(connection: Connection, table: Table, collection: str) -> rows.Batches:
     """Yield the rows of the collection's table for this model. Call this in a transaction."""
     fingerprint = table.model.fingerprint
     name = f"{collection}_{fingerprint}"

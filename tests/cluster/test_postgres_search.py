@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from cluster.postgres_kit import Topics, hybrid_model, ids, index_kinds, notes, numbers
 from psycopg.conninfo import make_conninfo
 
 from cince_index import CinceModel, Index, InputError
-from cince_pgvector import PostgresIndex, search
+from cince_pgvector import PostgresIndex, indexes, search
 from cince_pgvector.filters import Where
 
 COUNT = 5_000
@@ -73,7 +75,7 @@ def test_a_large_index_gives_the_exact_ranking_through_its_indexes(large):
 def test_a_rare_word_is_found_far_from_the_meaning_and_at_the_end_of_a_long_text(create, monkeypatch):
     monkeypatch.setattr(search, "LEAST_DEPTH", 20)
     model = hybrid_model()
-    index = create(model.with_weights(type(model.weights)((1.0,), keywords=10)))
+    index = create(model.with_weights(replace(model.weights, keywords=10)))
     long_text = " ".join(f"topic2 word{at}x{at} filler{at}." for at in range(3000))
     index.add([*notes(300), "topic3 zyxwv", f"{long_text} qwertz"], [*numbers(300), "short", "long"])
     index.build_indexes()
@@ -81,6 +83,16 @@ def test_a_rare_word_is_found_far_from_the_meaning_and_at_the_end_of_a_long_text
     assert ids(index.search("topic1 zyxwv", k=1)) == ["short"]
     assert ids(index.search("topic1 qwertz", k=1)) == ["long"]
     assert ids(index.search("topic1 qwertz", k=1, filter={"$id": {"$ne": "long"}})) != ["long"]
+
+
+def test_a_rare_word_is_found_even_if_hnsw_misses_its_row(create, monkeypatch):
+    model = hybrid_model()
+    index = create(model.with_weights(replace(model.weights, keywords=0.01, proximity=0)))
+    index.add([*notes(300), "topic1 zyxwv"], [*numbers(300), "missed"])
+    monkeypatch.setattr(
+        indexes, "distance", lambda table: table.sql("id = 'missed', meaning <#> %(meaning)b")
+    )
+    assert ids(index.search("topic1 zyxwv", k=1)) == ["missed"]
 
 
 def test_a_filtered_search_gives_k_hits_even_if_the_scan_gives_up(large, url, schema):

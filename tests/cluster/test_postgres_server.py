@@ -123,6 +123,28 @@ def test_a_call_after_the_server_cut_the_connections_succeeds(url, sql, schema, 
         assert index.count() == 0
 
 
+def test_a_forked_child_has_its_own_connection_and_an_open_index_ends_quietly(create, url, keyword_model):
+    create(keyword_model)
+    code = f"""
+import os
+from cince_pgvector import PostgresIndex
+
+index = PostgresIndex.open({url!r}, "docs", connections=1)
+parent_backend = index._store.read("SELECT pg_backend_pid()", {{}})
+if os.fork() == 0:
+    assert index._store.read("SELECT pg_backend_pid()", {{}}) != parent_backend
+    index.add(["apple"])
+    index.close()
+else:
+    os.wait()
+    assert index._store.read("SELECT pg_backend_pid()", {{}}) == parent_backend
+    print(len(index))
+"""
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", code]  # Python warns of any fork.
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("1\n", "")
+
+
 def test_the_import_names_a_missing_extra():
     code = "import sys; sys.modules['psycopg_pool'] = None; import cince_pgvector"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
