@@ -20,15 +20,12 @@ from common import (
     cached_encoders,
     document_texts,
     judged_set,
-    ndcg,
     pooled,
     print_header,
     print_report,
     print_row,
-    query_texts,
     retrieval_set,
 )
-from scipy.sparse import csr_array
 
 from cince_index import CinceModel, Index, fit_sample
 from cince_index.evaluation import evaluate, tuning
@@ -72,8 +69,8 @@ def one_corpus(datasets):
 def fits(datasets):
     print_header("The portable vector", *(dataset.name for dataset in datasets), "Mean")
 
-    def print_scores(title, model_for, score=portable_vector_score):
-        scores = [score(dataset, model_for(document_texts(dataset))) for dataset in datasets]
+    def print_scores(title, model_for):
+        scores = [portable_vector_score(dataset, model_for(document_texts(dataset))) for dataset in datasets]
         print_row(title, *scores, fmean(scores))
 
     for preset in PRESETS:
@@ -86,29 +83,12 @@ def fits(datasets):
     for size in FEW_DOCUMENTS:
         print_scores(f"{size} documents", lambda texts, size=size: fitted(texts, size))
     print_scores("a third of the documents", lambda texts: fitted(texts, len(texts) // 3))
-    print_scores("meaning and sparse vectors", lambda texts: fitted(texts, len(texts)), sparse_score)
 
 
 def portable_vector_score(dataset, model):
     with Index.create(model) as index:
         index.add(document_texts(dataset), list(dataset.documents))
         return score_index(dataset, index, vector_only=True).score
-
-
-def sparse_score(dataset, model):
-    """Rank as a store does that adds the dot products of the meanings and of the sparse vectors."""
-    documents = document_texts(dataset)
-    queries = query_texts(dataset)
-    scores = (
-        model.meanings(model.encode_queries(queries)) @ model.meanings(model.encode_documents(documents)).T
-    )
-
-    vectors = model.encode_sparse_queries(queries) + model.encode_sparse_documents(documents)
-    _, columns = np.unique(np.concatenate([vector.indices for vector in vectors]), return_inverse=True)
-    edges = np.cumsum([0, *(len(vector.indices) for vector in vectors)])
-    matrix = csr_array((np.concatenate([vector.values for vector in vectors]), columns, edges))
-    scores += (matrix[: len(queries)] @ matrix[len(queries) :].T).toarray()
-    return ndcg(dataset, np.array(list(dataset.documents))[np.argsort(-scores)[:, :10]].tolist())
 
 
 def indexes(datasets):

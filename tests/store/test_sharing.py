@@ -303,3 +303,14 @@ def test_the_log_stays_short_while_reads_always_overlap(tmp_path, monkeypatch):
         stop.set()
     assert [reader.result() for reader in readers] == [None] * 3
     assert max(sizes) < 3_000_000  # These writes come to 8 MB.
+
+
+def test_a_checkpoint_waits_for_another_process_s_write(tmp_path):
+    """SQLite before 3.51.3 can damage a file if the two overlap."""
+    index = Index.build(notes(9), path=tmp_path, encoders=[Words()])
+    with ThreadPoolExecutor(1) as pool:
+        with FileLock(tmp_path / ".lock", thread_local=False):
+            checkpoint = pool.submit(index._store.database.empty_log)
+            with pytest.raises(TimeoutError):
+                checkpoint.result(0.3)
+        assert checkpoint.result()
