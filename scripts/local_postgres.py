@@ -23,7 +23,7 @@ PORT = 5432  # It only names the socket file.
 def database() -> Iterator[str]:
     """Yield a database's address. The server listens only on a socket in a private folder."""
     if os.environ.get(VARIABLE):
-        yield os.environ[VARIABLE]
+        yield os.environ[VARIABLE].replace("postgresql+psycopg://", "postgresql://")
         return
     # PostgreSQL refuses to run as root, and its user may be unable to read our home or the clone.
     with TemporaryDirectory(prefix="cince-postgres-", dir="/tmp") as scratch:

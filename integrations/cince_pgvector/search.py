@@ -18,10 +18,11 @@ LEAST_DEPTH = 200  # The depth is the number of rows that are taken by their mea
 _DEPTH_PER_HIT = 4
 _MOST_EF_SEARCH = 1_000  # pgvector takes no more. The iterative scan goes on from there.
 
-# These last until the search ends. Compiling a plan would take longer than running it.
+# These last until the search ends. The full scan seldom runs, but its cost would have the server compile
+# the plan and start workers every time, which takes longer than all the rest.
 _SETTINGS = """
 SELECT set_config('hnsw.ef_search', %s, true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
-    set_config('jit', 'off', true)
+    set_config('jit', 'off', true), set_config('max_parallel_workers_per_gather', '0', true)
 """
 
 _EXACT = "SELECT id, {total} AS total FROM {table} WHERE {where} ORDER BY total DESC, id LIMIT %(k)s"

@@ -15,7 +15,6 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="session")
 def postgres():
     with runpy.run_path(ROOT / "scripts/local_postgres.py")["database"]() as address:
-        address = address.replace("postgresql+psycopg://", "postgresql://")
         with psycopg.connect(address) as connection:
             connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
         yield address
