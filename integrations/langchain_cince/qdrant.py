@@ -83,16 +83,17 @@ class CinceQdrantStore(QdrantVectorStore):
         prefetch = partial(models.Prefetch, filter=filter, params=search_params)
         meaning = self._require_embeddings("HYBRID mode").embed_query(query)
         keywords = models.SparseVector(**self.sparse_embeddings.embed_query(query).model_dump())
-        by_meaning = prefetch(query=meaning, using=self.vector_name, limit=depth)
-        by_keywords = prefetch(query=keywords, using=self.sparse_vector_name, limit=depth)
-        # A document that only its keywords have found needs its cosine too.
-        cosines = prefetch(
-            prefetch=[by_meaning, by_keywords], query=meaning, using=self.vector_name, limit=2 * depth
-        )
+        vectors: dict[str, Any] = {self.vector_name: meaning, self.sparse_vector_name: keywords}
+        candidates = [prefetch(query=vector, using=name, limit=depth) for name, vector in vectors.items()]
+        # A candidate that only one vector has found needs the other's score too.
+        scores = [
+            prefetch(prefetch=candidates, query=vector, using=name, limit=2 * depth)
+            for name, vector in vectors.items()
+        ]
         reply = self.client.query_points(
             self.collection_name,
             self._weighted_mean(),
-            prefetch=[cosines, by_keywords],
+            prefetch=scores,
             query_filter=filter,
             limit=k,
             offset=offset,
