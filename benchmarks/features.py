@@ -27,6 +27,7 @@ QUERY_FEATURES = ["search", "filter", "page", "explain", "paraphrases"]
 FEATURES = ["index", "sync", *QUERY_FEATURES, "duplicates", "refit", "export", "eval"]
 QUERIES_PER_TURN = 20
 TURNS = 16
+LOOKUPS = 80
 COMMAND_TURNS = 6  # of one query each
 QUERY_WORDS = 6
 INTERFACES = {
@@ -106,7 +107,7 @@ def time_indexing(corpus, scratch):
 
 def time_queries(feature, unseen):
     """The interfaces take turns. Each figure is the mean of its turns' medians."""
-    queries = unseen if feature == "paraphrases" else [first_words(text) for text in unseen]
+    queries = unseen[:LOOKUPS] if feature == "paraphrases" else [first_words(text) for text in unseen]
     turns = [queries[turn::TURNS] for turn in range(TURNS)]
     contestants = offering(feature)
     command = {"command": contestants.pop("command")}

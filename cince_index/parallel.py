@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -60,6 +61,22 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+_limiting_blas = Lock()  # Two limits that overlap would restore each other's, and one would stay.
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep the loaded BLAS libraries to one thread each, for a run of many small products.
+
+    NumPy and SciPy each have threads that spin while they wait. They hinder each other, and on a busy
+    machine make such a run ten times as long.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with _limiting_blas, threadpool_limits(1, user_api="blas"):
+        yield
 
 
 def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

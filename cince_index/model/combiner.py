@@ -1,6 +1,7 @@
 """Fits and applies CINCE, which folds into two means and one matrix. steps.py has the mathematics."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,10 +12,12 @@ from cince_index.arrays import Floats, Ints, unit
 from cince_index.errors import InputError
 from cince_index.model.moments import Moments
 from cince_index.model.views import checked_views, complete_rows, joined, present_views
+from cince_index.parallel import one_blas_thread
 from cince_index.texts import FIT_SAMPLE_SIZE
 
 MAX_TOTAL_WIDTH = 16_384
 
+_WIDEST_FOR_ONE_THREAD = 2048
 _FEWEST_ROWS_TO_SHARPEN = 10
 _ROWS_FOR_HALF_SHARPENING = 500  # Few texts are little evidence.
 
@@ -73,7 +76,8 @@ class Combiner:
             isotropic = moments.isotropic_prior(widths, len(rows))
             moments = moments.shrunk(isotropic, len(rows), mean_rows=1, covariance_rows=10)
         try:
-            solution = steps.solve(rows, moments, widths, dim, ridge)
+            with one_blas_thread() if widths.sum() <= _WIDEST_FOR_ONE_THREAD else nullcontext():
+                solution = steps.solve(rows, moments, widths, dim, ridge)
         except np.linalg.LinAlgError as error:
             raise InputError(
                 f"These rows don't span {dim} dimensions. Use a ridge, or a lower dim."

@@ -1,13 +1,16 @@
 """Names a model's independent components, from the records that are there now. The model holds no word."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cince_index.keywords.terms import distinct, spellings, term_hashes, terms
+from cince_index.store.filters.selection import Selection
 from cince_index.store.store import Reader
 
 _SAMPLE_SIZE = 5000
@@ -29,8 +32,18 @@ class Topic:
     words: tuple[str, ...]
 
 
+_topics: WeakKeyDictionary[Selection, list[Topic]] = WeakKeyDictionary()
+
+
 def name_topics(reader: Reader) -> list[Topic]:
     """Return a topic for each component, in the combiner's order, named from the visible records."""
+    selection = reader.filtered.selection  # A write or a refit gives another.
+    if selection not in _topics:
+        _topics[selection] = _named_topics(reader)
+    return list(_topics[selection])
+
+
+def _named_topics(reader: Reader) -> list[Topic]:
     combiner = reader.model.fusion.combiner
     if not combiner:
         return []
@@ -69,7 +82,7 @@ class _Sample:
         distinctiveness = {}
         for hash, count in self._count(positions).items():
             lift = count / len(positions) * len(self.texts) / self._frequencies[hash]
-            distinctiveness[hash] = count * np.log(lift)
+            distinctiveness[hash] = count * math.log(lift)
         chosen = sorted(distinctiveness, key=lambda hash: -distinctiveness[hash])[:_WORDS_PER_TOPIC]
         words: dict[int, str] = {}
         for position in positions:

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.decomposition import FastICA
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from cince_index import Combiner, InputError, angular_similarity
 from cince_index.arrays import unit
@@ -147,3 +150,11 @@ def test_angular_similarity_is_one_a_half_and_zero():
 def test_without_a_ridge_too_few_rows_are_refused():
     with pytest.raises(InputError, match="Use a ridge"):
         Combiner.fit(views_of_one_source(46, [384, 384]), ridge=0)
+
+
+def test_fits_in_several_threads_leave_the_number_of_blas_threads_as_it_was():
+    views = views_of_one_source(200, [8, 6])
+    with threadpool_limits(2, user_api="blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(pool.map(Combiner.fit, [views] * 12))
+        assert threadpool_info() == before

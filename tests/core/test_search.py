@@ -126,6 +126,14 @@ def test_topics_are_named_by_their_words_and_carry_a_match(data):
     assert part > parts.other_directions
 
 
+def test_topics_lose_the_words_of_a_deleted_record(index):
+    ids = index.add([f"zyzzyva brake battery error {n}" for n in range(9)])
+    index.refit()
+    assert any("zyzzyva" in topic.words for topic in index.topics())
+    index.delete(ids)
+    assert not any("zyzzyva" in topic.words for topic in index.topics())
+
+
 def test_topics_under_a_filter_name_no_other_tenant_s_words(index):
     index.add([f"zyzzyva brake battery error {n}" for n in range(9)], None, [{"tenant": "b"}] * 9)
     topics = index.explain("brakes", "chain", filter={"tenant": "a"}).topics
