@@ -7,6 +7,7 @@ from scipy import optimize, special
 
 from cince_index.arrays import Floats, Ints
 from cince_index.evaluation.bootstrap import Numbers
+from cince_index.parallel import one_blas_thread
 
 _MAX_ITERATIONS = 100
 _GRADIENT_TOLERANCE = 1e-4
@@ -45,7 +46,8 @@ def fit_classifier(vectors: Floats, labels: Ints, inverse_penalty: float) -> Cla
 
     start = np.zeros(shape).ravel()
     options = {"maxiter": _MAX_ITERATIONS, "gtol": _GRADIENT_TOLERANCE, "ftol": 0}
-    result = optimize.minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, options=options)
+    with one_blas_thread():
+        result = optimize.minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, options=options)
     return Classifier(classes, result.x.reshape(shape))
 
 

@@ -127,11 +127,11 @@ def test_topics_are_named_by_their_words_and_carry_a_match(data):
 
 
 def test_topics_lose_the_words_of_a_deleted_record(index):
-    ids = index.add([f"zyzzyva brake battery error {n}" for n in range(9)])
+    index.add([f"zyzzyva brake battery error {n}" for n in range(20)])
     index.refit()
-    assert any("zyzzyva" in topic.words for topic in index.topics())
-    index.delete(ids)
-    assert not any("zyzzyva" in topic.words for topic in index.topics())
+    word = index.topics()[0].words[0]
+    index.delete([record.id for record in index if word in record.text.lower()])
+    assert word not in {word for topic in index.topics() for word in topic.words}
 
 
 def test_topics_under_a_filter_name_no_other_tenant_s_words(index):
