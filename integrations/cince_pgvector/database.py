@@ -2,7 +2,7 @@
 
 import os
 import re
-import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +14,7 @@ from psycopg_pool import ConnectionPool
 
 from cince_index import InputError, StorageError, checked_count
 from cince_pgvector.errors import translated_errors
+from cince_pgvector.locks import ProcessLock
 
 Connection = psycopg.Connection[Any]
 
@@ -63,7 +64,9 @@ class Database:
             _require_utf8(connection)
             _require_pgvector(connection, install=install)
         self._pools: dict[int, ConnectionPool] = {}
-        self._opening = threading.Lock()
+        self._opening = ProcessLock()
+        # A pool that is left to the garbage collector may print a traceback from one of its own threads.
+        weakref.finalize(self, _close_own_pool, self._pools)
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
@@ -99,6 +102,11 @@ def one_value(cursor: psycopg.Cursor[Any]) -> Any:
     """Return the result of a statement that gives one row of one column."""
     [(value,)] = cursor.fetchall()
     return value
+
+
+def _close_own_pool(pools: dict[int, ConnectionPool]) -> None:
+    if pool := pools.get(os.getpid()):
+        pool.close()
 
 
 def _configure(connection: Connection) -> None:

@@ -1,6 +1,5 @@
 """Runs calls against an index's current table, and follows the index to a new model."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from cince_pgvector import indexes, moving, rows
 from cince_pgvector.catalog import Catalog
 from cince_pgvector.database import Connection, Database
 from cince_pgvector.errors import MissingTableError
+from cince_pgvector.locks import ProcessLock
 from cince_pgvector.strings import require_storable_record
 from cince_pgvector.table import Table
 
@@ -26,8 +26,8 @@ class Store:
         self._name = name
         self._model = model
         self._switching_to: CinceModel | None = None
-        self._loading = threading.Lock()
-        self._writing = threading.Lock()  # Writers that wait here leave the connections to searches.
+        self._loading = ProcessLock()
+        self._writing = ProcessLock()  # Writers that wait here leave the connections to searches.
         self.table = self._current_table()
 
     @property
