@@ -16,10 +16,12 @@ _MARK = "The model of a cince-index. Its records are in the table that is named 
 _LOCK_SPACE = 0x63696E63  # "cinc". It keeps our advisory locks apart from an application's.
 
 _FIND = """
-SELECT nspname, obj_description(pg_class.oid, 'pg_class')
+SELECT obj_description(pg_class.oid, 'pg_class')
 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-WHERE pg_class.oid = to_regclass(%s)
+WHERE nspname = %s AND relname = %s
 """
+_MAY_USE = "SELECT has_schema_privilege(to_regnamespace(%s), 'USAGE')"
+_FIRST_NAME = re.compile(r'(?:"[^"]*")+|[^,\s]+')  # in a list of names that may be quoted
 _CREATE = """
 CREATE TABLE {catalog} (format integer NOT NULL, fingerprint text PRIMARY KEY, model bytea NOT NULL);
 COMMENT ON TABLE {catalog} IS {mark}
@@ -32,6 +34,21 @@ def check_name(name: str) -> None:
         raise InputError(f"Name the index with 1 to 30 of a-z, 0-9 and _, not {name!r:.60}.")
 
 
+def _first_schema(connection: Connection) -> str:
+    """Return the schema that holds this role's indexes. PostgreSQL would pass over a mistyped one."""
+    query = "SELECT current_schema(), current_setting('search_path')"
+    [(schema, search_path)] = connection.execute(query).fetchall()
+    first = _FIRST_NAME.search(search_path)
+    if first and "$user" not in first[0] and not one_value(connection.execute(_MAY_USE, [first[0]])):
+        raise StorageError(
+            f"The search_path starts with {first[0]}, but this role can use no such schema. "
+            "Create it, have USAGE on it granted, or correct the search_path."
+        )
+    if schema is None:
+        raise StorageError("The search_path has no schema that this role may use. Put one on it.")
+    return str(schema)
+
+
 @dataclass(frozen=True)
 class Catalog:
     schema: str
@@ -39,12 +56,12 @@ class Catalog:
 
     @classmethod
     def find(cls, connection: Connection, name: str) -> Self | None:
-        """Look along the search_path. A table of this name that we didn't make is refused."""
-        found = connection.execute(_FIND, [f"cince_{name}"]).fetchone()
+        """Look in the first schema only, since a later one may hold another tenant's index of this name."""
+        schema = _first_schema(connection)
+        found = connection.execute(_FIND, [schema, f"cince_{name}"]).fetchone()
         if found is None:
             return None
-        schema, comment = found
-        if comment != _MARK:
+        if found[0] != _MARK:
             raise StorageError(f"The table {schema}.cince_{name} is not an index's. Choose another name.")
         return cls(schema, name)
 
@@ -53,7 +70,8 @@ class Catalog:
         catalog = cls.find(connection, name)
         if catalog is None:
             raise StorageError(
-                f"This database has no index {name!r}. Check the name and the search_path, or create it."
+                f"The schema {_first_schema(connection)} has no index {name!r}. Check the name, put the "
+                "index's schema first on the search_path, or create the index."
             )
         return catalog
 
