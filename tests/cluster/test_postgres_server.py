@@ -9,7 +9,7 @@ import pytest
 from cluster.postgres_kit import hybrid_model, ids, index_kinds, notes, tables
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from cince_index import CinceError, InputError, StorageError
+from cince_index import CinceError, CinceModel, InputError, StorageError
 from cince_pgvector import PostgresIndex, database, indexes
 
 
@@ -149,3 +149,97 @@ def test_the_import_names_a_missing_extra():
     code = "import sys; sys.modules['psycopg_pool'] = None; import cince_pgvector"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "cince_pgvector needs the `pgvector` extra" in result.stderr
+
+
+def test_an_index_in_a_later_schema_of_the_search_path_is_never_used(
+    create, postgres, sql, schema, keyword_model
+):
+    create(keyword_model).add(["theirs"], ["theirs"])
+    tenant = f"{schema}_tenant"
+    url = make_conninfo(postgres, options=f"-c search_path={tenant},{schema},public")
+    for call in (PostgresIndex.exists, PostgresIndex.open):
+        with pytest.raises(StorageError, match=f"starts with {tenant}, but"):
+            call(url, "docs")
+    sql(f"CREATE SCHEMA {tenant}")
+    try:
+        assert not PostgresIndex.exists(url, "docs")
+        with PostgresIndex.create(url, "docs", keyword_model) as index:
+            PostgresIndex.open(url, "docs").drop()
+            for call in (index.count, index.drop):
+                with pytest.raises(StorageError, match=f"schema {tenant} has no index 'docs'"):
+                    call()
+    finally:
+        sql(f"DROP SCHEMA {tenant} CASCADE")
+    usual = make_conninfo(postgres, options=f'-c search_path="$user",{schema},public')
+    with PostgresIndex.open(usual, "docs") as index:
+        assert ids(index) == ["theirs"]
+
+
+def test_a_switch_gives_no_role_a_right_that_it_lacked(create, url, sql, schema, role, keyword_model):
+    owner = create(keyword_model)
+    sql(f"GRANT SELECT ON cince_docs TO {role}")
+    sql(f"ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT SELECT ON TABLES TO {role}")
+    owner.switch_model(hybrid_model())
+    with (
+        PostgresIndex.open(as_role(url, role), "docs", model=owner.model) as index,
+        pytest.raises(StorageError, match="Have that right granted"),
+    ):
+        index.count()
+
+
+def test_a_switch_shows_no_row_that_a_policy_hid(create, url, sql, schema, role, keyword_model):
+    owner = create(keyword_model)
+    owner.add(["apple", "apple"], ["open", "secret"])
+    table = owner._store.table.name
+    sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role}")
+    sql(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON {table} USING (id = 'open')")
+    with PostgresIndex.open(as_role(url, role), "docs") as index:
+        assert ids(index.search("apple")) == ["open"]
+        owner.switch_model(CinceModel.fit(notes(20), "keywords"))
+        assert index.search("apple") == []
+    assert len(owner) == 2
+
+
+def test_a_switch_is_refused_if_a_policy_hides_rows_from_it(url, sql, schema, role, keyword_model):
+    sql(f"GRANT CREATE ON SCHEMA {schema} TO {role}")
+    with PostgresIndex.create(as_role(url, role), "docs", keyword_model) as index:
+        index.add(["apple", "pear"], ["open", "secret"])
+        table = index._store.table.name
+        sql(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+        sql(f"CREATE POLICY few ON {table} USING (id = 'open')")
+        with pytest.raises(StorageError, match="row-level security"):
+            index.switch_model(hybrid_model())
+        sql(f"ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY")
+        index.switch_model(hybrid_model())
+        assert ids(index) == ["open", "secret"]
+
+
+def test_a_child_that_is_forked_during_a_write_can_write(create, url, keyword_model):
+    create(keyword_model)
+    code = f"""
+import os, signal, threading
+from cince_pgvector import PostgresIndex
+
+index = PostgresIndex.open({url!r}, "docs")
+started = threading.Event()
+forked = threading.Event()
+writer = threading.Thread(target=index._store.write, args=[lambda *_: (started.set(), forked.wait())])
+writer.start()
+started.wait()
+if os.fork() == 0:
+    signal.alarm(10)
+    index.add(["apple"])
+    os._exit(0)
+forked.set()
+os.wait()
+print(len(index))
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "1\n"
+
+
+def test_an_index_that_is_never_closed_lets_go_of_its_connections(create, url, keyword_model):
+    create(keyword_model)
+    index = PostgresIndex.open(url, "docs")
+    pool = index._store.database._pool()
+    del index
+    assert pool.closed
