@@ -134,7 +134,8 @@ class PostgresIndex:
         """Encode all records with another model and switch to it, while searches and writes go on.
 
         Args:
-            model: The new model. If it differs only in its weights, just those are saved.
+            model: The new model. If it differs only in its weights, just those are saved, and other
+                open indexes keep their old weights.
         """
         _check_model(model)
         self._store.switch_model(model)
@@ -268,7 +269,7 @@ class PostgresIndex:
 
         Args:
             k: As for `search`.
-            filter: As for `search`.
+            filter: As for `search`. It also holds if `invoke` is given filter=None.
         """
         from cince_pgvector.retriever import PostgresRetriever  # LangChain is slow to import.
 

@@ -27,4 +27,7 @@ class PostgresRetriever(BaseRetriever):
         return await run_in_executor(None, self._documents, query, **options)
 
     def _documents(self, query: str, **options: Any) -> list[Document]:
+        # A chain may pass filter=None for "not set", which must not lift the retriever's own filter.
+        if options.get("filter") is None:
+            options.pop("filter", None)
         return [Document(hit.text, id=hit.id, metadata=hit.metadata) for hit in self.search(query, **options)]

@@ -127,6 +127,7 @@ def test_the_retriever_gives_documents_and_drops_no_option(create, keyword_model
     assert retriever.invoke("apple") == [Document("red apple", id="r", metadata={"ripe": True})]
     assert ids(retriever.invoke("apple", filter={"ripe": False})) == ["g"]
     assert ids(asyncio.run(retriever.ainvoke("apple", filter={"ripe": False}))) == ["g"]
+    assert ids(retriever.invoke("apple", filter=None)) == ["r"]
     with pytest.raises(TypeError, match="fliter"):
         retriever.invoke("apple", fliter={})
 
