@@ -1,5 +1,9 @@
 """Moves an index's records to another model, while other connections search and write."""
 
+import time
+
+from psycopg import Rollback
+from psycopg.errors import LockNotAvailable
 from psycopg.sql import SQL, Composable, Identifier
 
 from cince_index import CinceModel, Record, StorageError
@@ -7,6 +11,9 @@ from cince_pgvector import indexes, rows
 from cince_pgvector.catalog import Catalog
 from cince_pgvector.database import Connection, one_value
 from cince_pgvector.table import Table
+
+_DROP_TIMEOUT = "2s"  # Autovacuum gives way after one second.
+_PAUSE_SECONDS = 10.0
 
 _CHANGED = """
 SELECT id, source.text, source.metadata FROM {old} AS source LEFT JOIN {table} AS target USING (id)
@@ -40,11 +47,25 @@ def switch_model(connection: Connection, catalog: Catalog, model: CinceModel) ->
     _catch_up(connection, old, new)
     indexes.build_if_due(connection, new)
     _catch_up(connection, old, new)  # This leaves little for the last pass, for which writers wait.
-    catalog.wait_for_turn(connection)
-    _catch_up(connection, old, new)
-    _copy_grants(connection, old, new)
-    _copy_row_security(connection, old, new)
-    connection.execute(SQL("DROP TABLE {}").format(old))
+    while not _try_to_finish(connection, catalog, old, new):
+        time.sleep(_PAUSE_SECONDS)
+        _catch_up(connection, old, new)
+
+
+def _try_to_finish(connection: Connection, catalog: Catalog, old: Identifier, new: Table) -> bool:
+    """Give up if a long reader such as pg_dump holds the old table, as searches queue behind the DROP."""
+    with connection.transaction():  # Rolling back to this savepoint lets the writers in again.
+        catalog.wait_for_turn(connection)
+        _catch_up(connection, old, new)
+        _copy_grants(connection, old, new)
+        _copy_row_security(connection, old, new)
+        connection.execute("SELECT set_config('lock_timeout', %s, true)", [_DROP_TIMEOUT])
+        try:
+            connection.execute(SQL("DROP TABLE {}").format(old))
+        except LockNotAvailable:
+            raise Rollback from None
+        return True
+    return False
 
 
 def _catch_up(connection: Connection, old: Identifier, new: Table) -> None:

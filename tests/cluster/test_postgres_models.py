@@ -1,7 +1,9 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import psycopg
 import pytest
 from cluster.postgres_kit import Topics, hybrid_model, ids, index_kinds, notes, numbers, tables
 
@@ -156,3 +158,24 @@ def test_a_switch_to_other_weights_saves_them(create, url, keyword_model):
     index.switch_model(keyword_model.with_weights(replace(keyword_model.weights, keywords=2)))
     with PostgresIndex.open(url, "docs") as other:
         assert (other.model.weights.keywords, index.model.weights.keywords, len(other)) == (2, 2, 1)
+
+
+def test_a_switch_that_waits_for_a_backup_lets_searches_and_writes_go_on(
+    create, url, sql, keyword_model, monkeypatch
+):
+    monkeypatch.setattr(moving, "_DROP_TIMEOUT", "200ms")
+    monkeypatch.setattr(moving, "_PAUSE_SECONDS", 0.2)
+    index = create(keyword_model)
+    index.add(["apple"], ["a"])
+    table = index._store.table.name
+    waiting = "SELECT pid FROM pg_locks WHERE relation = %s::regclass AND NOT granted"
+    with ThreadPoolExecutor(2) as threads, psycopg.connect(url) as backup:
+        backup.execute(f"LOCK {table} IN ACCESS SHARE MODE")  # As pg_dump does.
+        switch = threads.submit(index.switch_model, CinceModel.fit(notes(20), "keywords"))
+        while not sql(waiting, [table]) and not switch.done():
+            time.sleep(0.01)
+        assert ids(threads.submit(index.search, "apple").result(10)) == ["a"]
+        threads.submit(index.add, ["pear"], ["p"]).result(10)
+    switch.result()
+    assert index.model.fingerprint != keyword_model.fingerprint
+    assert ids(index) == ["a", "p"]
