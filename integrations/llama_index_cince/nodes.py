@@ -4,6 +4,7 @@ A record's text is what LlamaIndex embeds: the node's text, after the metadata t
 metadata is the node's, and two keys of ours. Nothing that the record has already is stored again in those.
 """
 
+import zlib
 from typing import Any
 
 from llama_index.core.schema import (
@@ -40,6 +41,7 @@ def to_record(node: BaseNode) -> Record:
     if "text_resource" in fields:
         fields["text_resource"].pop("text", None)
     fields["text"] = _shortened(node.get_content(MetadataMode.NONE), searched)
+    fields["checksum"] = _checksum(searched)
     if node.relationships:
         fields["relationships"] = {
             NodeRelationship(kind).value: _dump_related(related, node.metadata)
@@ -48,6 +50,8 @@ def to_record(node: BaseNode) -> Record:
     metadata = node.metadata | {NODE: fields}
     if node.ref_doc_id is not None:
         metadata[REF_DOC_ID] = node.ref_doc_id
+    elif isinstance(node, Document):  # A pipeline without a splitter deletes it by its own id.
+        metadata[REF_DOC_ID] = node.node_id
     return Record(node.node_id, searched, metadata)
 
 
@@ -56,14 +60,23 @@ def to_node(record: Record) -> BaseNode:
     metadata = record.metadata
     if not (isinstance(metadata.get(NODE), dict) and "text" in metadata[NODE]):
         # Another writer made this record, and encoded its text alone.
-        excluded = list(metadata)
         return TextNode(
-            id_=record.id, text=record.text, metadata=metadata, excluded_embed_metadata_keys=excluded
+            id_=record.id,
+            text=record.text,
+            metadata=metadata,
+            excluded_embed_metadata_keys=list(metadata),
+            # Haystack's store packs blobs and embeddings under such a key.
+            excluded_llm_metadata_keys=[key for key in metadata if key.startswith("$")],
         )
     fields = metadata.pop(NODE)
     metadata.pop(REF_DOC_ID, None)
     kind = _CLASSES[fields.pop("class_name", TextNode.class_name())]
-    text = _lengthened(fields.pop("text"), record.text)
+    shortened = fields.pop("text")
+    if fields.pop("checksum", None) == _checksum(record.text):
+        text = _lengthened(shortened, record.text)
+    else:  # Another writer has replaced the text and kept the metadata.
+        text = record.text
+        fields["excluded_embed_metadata_keys"] = list(metadata)
     if issubclass(kind, TextNode):
         fields["text"] = text
     elif "text_resource" in fields:
@@ -98,6 +111,10 @@ def _dump_related(related: RelatedNodeType, own_metadata: dict[str, Any]) -> Any
 def _restore_metadata(related: Any, own_metadata: dict[str, Any]) -> None:
     for fields in related if isinstance(related, list) else [related]:
         fields.setdefault("metadata", own_metadata)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def _shortened(text: str, searched: str) -> str | list[Any]:

@@ -46,6 +46,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
     Raises:
         InputError: `embed_model` is no embedding model, or `index` comes with it or with `path`.
         EncoderError: The store in `path` was made with another model.
+        StorageError: `path` is a folder that `StorageContext.persist` wrote. Use `from_persist_dir`.
     """
 
     stores_text: bool = True
@@ -61,6 +62,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
         is_embedding_query: bool | None = None,
     ) -> None:
         if index is None:
+            _refuse_persist_dir(path)
             vectors = open_index(embed_model, path, by_vector=bool(is_embedding_query))
         elif isinstance(index, Index) and embed_model is None and path is None:
             vectors = OwnVectors(index, None)
@@ -162,7 +164,7 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
         refuse_unknown(unknown)
         records = [to_record(node) for node in nodes]
         texts = [record.text for record in records]
-        vectors = self._vectors.to_store(texts, [node.embedding for node in nodes])
+        vectors = self._vectors.to_store(nodes)
         ids = [record.id for record in records]
         return self.index.add(texts, ids, [record.metadata for record in records], vectors=vectors)
 
@@ -281,6 +283,16 @@ class CinceVectorStore(PickledWhole, BasePydanticVectorStore):
         arguments = search_arguments(query, options, vectors.index, by_text=True)
         arguments.setdefault("query_encoders", vectors.query_encoders)
         return vectors.index.search(query.query_str, **arguments)
+
+
+def _refuse_persist_dir(path: Folder | None) -> None:
+    """Refuse to start an empty store beside a persisted one, whose nodes would seem to be lost."""
+    if path is None or Index.exists(path):
+        return
+    if any(Path(path).glob(f"*{NAMESPACE_SEP}*{_PERSISTED_SUFFIX}")):
+        raise StorageError(
+            f"{path} holds a persisted storage context. Open it with CinceVectorStore.from_persist_dir."
+        )
 
 
 def _folder_for(persist_path: Folder) -> Path:

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding, Embedding
+from llama_index.core.schema import BaseNode, MetadataMode
 
 from cince_index import CinceModel, EncoderError, Index, InputError
 from llama_index_cince.embedding import CinceEmbedding
 
 _LEAST_COSINE = 0.95  # of one model's vectors for one text. Runtimes and batches move them a little.
+_MODES = (MetadataMode.EMBED, MetadataMode.NONE, MetadataMode.ALL)  # The usual one comes first.
 
 
 class OwnVectors:
@@ -36,14 +38,13 @@ class OwnVectors:
     def has_keywords(self) -> bool:
         return "keywords" in self._encoder_names
 
-    def to_store(self, texts: Sequence[str], vectors: Sequence[Embedding | None]) -> None:
+    def to_store(self, nodes: Sequence[BaseNode]) -> None:
         """Refuse another model's vectors, which would go unused. The first stands for all."""
-        pairs = zip(texts, vectors, strict=True)
-        first = next(((text, vector) for text, vector in pairs if vector is not None), None)
-        if first and not any(_gives(model, *first) for model in self._accepted_models()):
+        first = next((node for node in nodes if node.embedding is not None), None)
+        if first and not any(_has_embedded(model, first) for model in self._accepted_models()):
             raise EncoderError(
-                "The nodes were embedded by another model than the store's. Embed them with "
-                "`store.embed_model`, or make a new store with CinceVectorStore(embed_model)."
+                "The nodes were embedded by another model than the store's, or from other texts. Embed them "
+                "with `store.embed_model`, or make a new store with CinceVectorStore(embed_model)."
             )
 
     def check_search_by_vector(self) -> None:
@@ -90,11 +91,11 @@ class ForeignVectors:
     def embed_model(self, *, for_queries: bool) -> BaseEmbedding:
         return self._embed_model
 
-    def to_store(self, texts: Sequence[str], vectors: Sequence[Embedding | None]) -> list[Embedding]:
+    def to_store(self, nodes: Sequence[BaseNode]) -> list[Embedding]:
         """Return the vectors, with the missing ones made."""
-        missing = [text for text, vector in zip(texts, vectors, strict=True) if vector is None]
+        missing = [node.get_content(MetadataMode.EMBED) for node in nodes if node.embedding is None]
         made = iter(self._embed_model.get_text_embedding_batch(missing))
-        return [next(made) if vector is None else vector for vector in vectors]
+        return [next(made) if node.embedding is None else node.embedding for node in nodes]
 
     def check_search_by_vector(self) -> None:
         if not self.index.model.is_passthrough:
@@ -132,6 +133,12 @@ def open_index(
         f"`embed_model` must be a LlamaIndex BaseEmbedding, not a {type(embed_model).__name__}. "
         "Pass the store's folder as `path=`, or a model as CinceEmbedding(model)."
     )
+
+
+def _has_embedded(model: CinceModel, node: BaseNode) -> bool:
+    """Try each form of a node's text, since some callers, such as `VectorMemoryBlock`, embed it bare."""
+    texts = dict.fromkeys(node.get_content(mode) for mode in _MODES)
+    return any(_gives(model, text, node.get_embedding()) for text in texts)
 
 
 def _gives(model: CinceModel, text: str, vector: Embedding) -> bool:

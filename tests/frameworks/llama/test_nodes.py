@@ -12,6 +12,8 @@ from frameworks.llama.kit import QUERY, ROOT, Letters, ids, node, where
 from fsspec.implementations.memory import MemoryFileSystem
 from llama_index.core import Document, StorageContext, VectorStoreIndex, load_index_from_storage
 from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import VectorMemoryBlock
 from llama_index.core.node_parser import HierarchicalNodeParser, SentenceSplitter
 from llama_index.core.schema import (
     ImageNode,
@@ -145,7 +147,55 @@ def test_a_changed_document_replaces_its_nodes(embedding):
     assert sorted(one.text for one in store.get_nodes()) == ["A light.", "New bell."]
 
 
+def test_a_document_that_was_never_split_is_deleted_by_its_id():
+    store = CinceVectorStore(Letters())
+    pipeline = IngestionPipeline(
+        transformations=[Letters()],
+        vector_store=store,
+        docstore=SimpleDocumentStore(),
+        docstore_strategy="upserts_and_delete",
+    )
+    documents = [Document(id_="a", text="A bell."), Document(id_="b", text="A lamp.")]
+    pipeline.run(documents=documents)
+    pipeline.run(documents=documents[:1])
+    assert ids(store.get_nodes()) == ["a"]
+
+
+@pytest.mark.parametrize("old", ["A bell.", ""])
+def test_a_text_that_another_writer_replaced_comes_back_whole(old):
+    store = CinceVectorStore(Letters())
+    store.add([node("a", old, "doc", team="parts")])
+    [record] = store.index
+    store.index.add(["A much louder bell than before."], ["a"], [record.metadata])
+    [back] = store.get_nodes()
+    assert back.text == back.get_content(MetadataMode.EMBED) == "A much louder bell than before."
+    assert (back.ref_doc_id, back.metadata) == ("doc", {"team": "parts"})
+
+
+def test_haystack_s_packed_fields_stay_out_of_prompts():
+    store = CinceVectorStore(Letters())
+    store.index.add(["A bell."], metadatas=[{"$haystack": {"blob": {"data": "AAAA"}}, "team": "parts"}])
+    [back] = store.get_nodes()
+    assert back.get_content(MetadataMode.LLM) == "team: parts\n\nA bell."
+
+
+async def test_an_agent_s_memory_recalls_its_own_session(embedding):
+    memory = VectorMemoryBlock(vector_store=CinceVectorStore(embedding), embed_model=embedding)
+    await memory.aput([ChatMessage(content="My dog is Rex")], session_id="first")
+    await memory.aput([ChatMessage(content="My dog is Bob")], session_id="second")
+    recalled = await memory.aget([ChatMessage(content="dog")], session_id="first")
+    assert "Rex" in recalled
+    assert "Bob" not in recalled
+
+
 # Persisting and copying
+
+
+def test_a_persisted_folder_is_not_taken_for_a_new_store(filled, tmp_path):
+    filled.storage_context.persist(tmp_path)
+    with pytest.raises(StorageError, match="from_persist_dir"):
+        CinceVectorStore(path=tmp_path)
+    assert not Index.exists(tmp_path)
 
 
 def test_a_store_in_memory_is_persisted_and_goes_on_from_there(filled, tmp_path):
