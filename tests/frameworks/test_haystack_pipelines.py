@@ -107,6 +107,19 @@ async def test_a_loaded_retriever_keeps_its_documents_and_settings(store, index,
     assert found(result["it"]) == expected(index.search(QUERY, 4, filter, **options))
 
 
+@pytest.mark.parametrize(
+    ("own", "given", "filter"),
+    [
+        (ODD, {"operator": "OR", "conditions": [EARLY]}, {"odd": 1, "number": {"$lt": 6}}),
+        ({"operator": "OR", "conditions": [ODD]}, EARLY, {"odd": 1, "number": {"$lt": 6}}),
+        (ODD, {"operator": "NOT", "conditions": [EARLY]}, {"odd": 1, "number": {"$gte": 6}}),
+    ],
+)
+def test_a_merge_with_or_or_not_keeps_the_retriever_s_filters(store, index, own, given, filter):
+    retriever = CinceRetriever(store, filters=own, filter_policy="merge")
+    assert found(retriever.run(QUERY, given)) == expected(index.search(QUERY, 10, filter))
+
+
 def test_a_new_process_loads_a_pipeline_with_haystack_s_default_settings(store, index):
     saved = pipeline_of(it=CinceRetriever(store, top_k=1), embedder=CinceTextEmbedder()).dumps()
     code = (

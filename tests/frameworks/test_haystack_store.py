@@ -14,6 +14,7 @@ from haystack.core.errors import SerializationError
 from haystack.dataclasses import ByteStream, SparseEmbedding
 from haystack.document_stores.errors import DuplicateDocumentError
 from haystack.document_stores.types import DuplicatePolicy
+from haystack.errors import FilterError
 from store.kit import Words
 
 from cince_index import InputError, Record
@@ -157,3 +158,16 @@ def test_a_field_with_several_types_is_described_by_all_its_values():
     assert store.get_metadata_field_unique_values("tags") == ([["a", "b"]], 1)
     with pytest.raises(InputError, match="0 or more"):
         store.get_metadata_field_unique_values("tags", from_=-1)
+
+
+@pytest.mark.parametrize("conditions", [[], [{"operator": "AND", "conditions": []}]])
+def test_filters_without_a_comparison_change_nothing(conditions):
+    store = new_store()
+    documents = [Document(content="A bell.")]
+    store.write_documents(documents)
+    filters = {"operator": "AND", "conditions": conditions}
+    with pytest.raises(FilterError, match="at least one condition"):
+        store.delete_by_filter(filters)
+    with pytest.raises(FilterError, match="at least one condition"):
+        store.update_by_filter(filters, {"seen": 1})
+    assert store.filter_documents() == documents

@@ -214,7 +214,7 @@ class CinceDocumentStore(MetaCalls):
 
     def _required(self, filters: Filter) -> Filter:
         translated = translate(self.index, filters)
-        if translated is None:
+        if translated is None or not _has_comparison(filters):
             raise FilterError("Empty filters would change every document. Give at least one condition.")
         return translated
 
@@ -225,6 +225,10 @@ class CinceDocumentStore(MetaCalls):
                 "CinceDocumentStore keeps these documents' embeddings, but searches by vectors that it makes "
                 "itself. Leave the embedder out of the pipeline, unless something else needs them."
             )
+
+
+def _has_comparison(filters: Filter) -> bool:
+    return "field" in filters or any(_has_comparison(one) for one in filters["conditions"])
 
 
 def _names(encoders: str | Sequence[Any] | None) -> str | list[str] | None:

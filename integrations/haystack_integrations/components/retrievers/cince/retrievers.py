@@ -84,6 +84,14 @@ class _Retriever:
             options["group_by"] = options["group_by"].removeprefix("meta.")
         return options
 
+    def _with_own_filters(self, filters: Filter | None) -> Filter | None:
+        if self.filter_policy == FilterPolicy.MERGE and self.filters and filters:
+            both = [self.filters, filters]
+            # Haystack's own merge would drop the retriever's filters here.
+            if any(isinstance(one, dict) and one.get("operator") in ("OR", "NOT") for one in both):
+                return {"operator": "AND", "conditions": both}
+        return apply_filter_policy(self.filter_policy, self.filters, filters)
+
     def _retrieve(
         self,
         search: Callable[..., list[Hit]],
@@ -93,7 +101,7 @@ class _Retriever:
         search_options: Options | None,
     ) -> dict[str, list[Document]]:
         options = self.search_options | self._checked(search_options)
-        filters = apply_filter_policy(self.filter_policy, self.filters, filters)
+        filters = self._with_own_filters(filters)
         k = self.top_k if top_k is None else top_k
         hits = search(query, k, translate(self.document_store.index, filters), **options)
         return {"documents": [to_document(hit, hit.score) for hit in hits]}
