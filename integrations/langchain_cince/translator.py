@@ -53,13 +53,30 @@ class CinceTranslator(Visitor):
         if comparison.comparator not in _OPERATORS:
             raise InputError(f"Filters have no `{comparison.comparator.value}`. Use `contain`, or `eq`.")
         operator = _OPERATORS[comparison.comparator]
-        match comparison.value:
-            case {"type": "date", "date": str(day)} if operator not in ("$in", "$nin", "$contains"):
-                return _on_whole_day(comparison.attribute, operator, _parsed(day).date())
-            case value if operator in ("$in", "$nin") and not isinstance(value, list | tuple):
-                return {comparison.attribute: {operator: [_plain(value)]}}
-            case value:
-                return {comparison.attribute: {operator: _plain(value)}}
+        key = comparison.attribute
+        value = comparison.value
+        if operator in ("$in", "$nin"):
+            return _membership(key, operator, list(value) if isinstance(value, list | tuple) else [value])
+        if operator != "$contains" and (day := _day_of(value)):
+            return _on_whole_day(key, operator, day)
+        return {key: {operator: _plain(value)}}
+
+
+def _membership(key: str, operator: str, values: list[Any]) -> Filter:
+    listed = {key: {operator: _plain(values)}}
+    days = [_on_whole_day(key, "$eq", day) for day in map(_day_of, values) if day]
+    if not days:
+        return listed
+    if operator == "$in":
+        return {"$or": [listed, *days]}
+    return {"$and": [listed, {"$not": {"$or": days}}]}
+
+
+def _day_of(value: Any) -> date | None:
+    match value:
+        case {"type": "date", "date": str(day)}:
+            return _parsed(day).date()
+    return None
 
 
 def _on_whole_day(key: str, operator: str, day: date) -> Filter:

@@ -55,6 +55,8 @@ def ask(store, filter, query="", **options):
         ('gte("seen", "2020-05-02")', "moon up"),
         ('gt("seen", "2020-05-02T20:00:00")', "moon up"),
         ('in("seen", ["2020-05-01", "2020-05-03"])', "alien moon"),
+        ('in("seen", ["2020-05-01", "2020-05-02"])', "alien up"),
+        ('nin("seen", ["2020-05-01", "2020-05-02"])', "moon"),
     ],
 )
 def test_a_model_s_filter_chooses_the_documents(films, filter, expected):
