@@ -22,7 +22,10 @@ class CinceLoader(BaseLoader):
         self, sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **options: Any
     ) -> None:
         self._sources = sources if isinstance(sources, str | os.PathLike) else list(sources)
-        self._options = options
+        # An iterator, such as one for `exclude`, would be empty from the second load on.
+        self._options: dict[str, Any] = {
+            name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()
+        }
 
     def lazy_load(self) -> Iterator[Document]:
         for record in read_files(self._sources, **self._options):

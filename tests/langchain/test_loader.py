@@ -36,6 +36,12 @@ async def test_the_loader_gives_documents_with_ids_each_time(folder):
     assert await loader.aload() == [document]
 
 
+def test_excluded_files_stay_out_of_every_load(folder):
+    loader = CinceLoader(folder, exclude=iter(["*.csv"]))
+    for _ in range(2):
+        assert [document.id for document in loader.load()] == ["c.md#1"]
+
+
 def test_an_unreadable_file_stops_the_loader_unless_it_may_be_skipped(folder):
     (folder / "broken.docx").write_text("This is no archive.")
     with pytest.raises(InputError, match=r"broken\.docx.*skip_unreadable"):
