@@ -74,7 +74,7 @@ class Search:
         keyword_weight = 0.0
         if model.encoders.keywords:
             [keywords] = model.encode_sparse_queries([query])
-            keyword_weight = model.weights.keywords + model.weights.proximity
+            keyword_weight = model.weights.sparse
         has_meaning = bool(meaning.any()) or not model.encoders.keywords
         lightest_first = np.argsort(keywords.values)
 
