@@ -6,6 +6,13 @@ from files.project import texts, write
 
 from cince_index import Index
 
+COMMAND = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
+from cince_index.cli.app import main
+main()
+"""
+
 
 def test_watching_keeps_an_index_current_and_outlives_a_missing_source(tmp_path, monkeypatch):
     def wait_for(words):
@@ -13,7 +20,7 @@ def test_watching_keeps_an_index_current_and_outlives_a_missing_source(tmp_path,
 
     monkeypatch.chdir(tmp_path)
     write("docs/a.txt", "Cats")
-    program = [sys.executable, "-c", "from cince_index.cli.app import main; main()"]
+    program = [sys.executable, "-c", COMMAND]
     arguments = ["index", "index", "docs", "--encoders", "keywords", "--watch", "--prune"]
     with subprocess.Popen([*program, *arguments], stderr=subprocess.PIPE, text=True) as watcher:
         try:
