@@ -99,21 +99,30 @@ def measure_search(url, corpus):
 
 
 def measure_add(url, corpus):
-    """Time one add to an empty index, with the encoding and the building of indexes."""
+    """Time one add, with the encoding and the building or growing of indexes."""
     model = CinceModel.general("default")
+    sentences = training_sentences()[:ADDED_SENTENCES]
     kinds = {
-        "sentences": training_sentences()[:ADDED_SENTENCES],
-        "documents": random.Random(0).sample(document_texts(corpus), ADDED_DOCUMENTS),
+        "sentences": ([], sentences),
+        "documents": ([], random.Random(0).sample(document_texts(corpus), ADDED_DOCUMENTS)),
+        "sentences, to a table with its indexes": (training_sentences()[-ADDED_DOCUMENTS:], sentences),
     }
     print()
     print_header("Texts", "PostgresIndex.add, s", "Index.add, s", "Ratio")
-    for kind, texts in kinds.items():
+    for kind, (earlier, texts) in kinds.items():
         model.encode_sparse_documents(texts)  # Or only the second add would find the words' stems cached.
         model.encode_documents(texts[:100])
-        with temporary_index(url, model) as (_, index), Timer() as postgres:
-            index.add(texts, metadatas=metadatas(len(texts)))
-        with TemporaryDirectory() as folder, Timer() as sqlite, Index.create(model, folder) as local:
-            local.add(texts, metadatas=metadatas(len(texts)))
+        with (
+            temporary_index(url, model) as (_, index),
+            TemporaryDirectory() as folder,
+            Index.create(model, folder) as local,
+        ):
+            index.add(earlier)
+            local.add(earlier)
+            with Timer() as postgres:
+                index.add(texts, metadatas=metadatas(len(texts)))
+            with Timer() as sqlite:
+                local.add(texts, metadatas=metadatas(len(texts)))
         print_row(
             f"{len(texts):,} {kind}", postgres.seconds, sqlite.seconds, postgres.seconds / sqlite.seconds
         )
