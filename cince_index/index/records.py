@@ -1,6 +1,5 @@
 """Documents the calls of `Index` that write and read records."""
 
-import uuid
 from collections.abc import Hashable, Iterable, Iterator
 
 from numpy.typing import ArrayLike
@@ -57,7 +56,7 @@ class RecordCalls:
                 "replace" the other, "skip" this one, or "fail" with `InputError`.
         """
         self._store.database.require_writable()
-        records = list(checked_records(texts, ids, metadatas, lambda _: str(uuid.uuid4())))
+        records = list(checked_records(texts, ids, metadatas))
         return writes.add_within(self._store, records, vectors, parse_filter(within), on_duplicate)
 
     def sync(

@@ -35,25 +35,16 @@ def open_or_create_store(
         raise InputError("Pass only one of `encoders`, `model` and `passthrough`.")
     if path is None or not exists(path):
         try:
-            return _empty_store(path, encoders, model, passthrough, device)
+            if passthrough is not None:
+                return create_store(path, CinceModel.passthrough(passthrough, device=device))
+            if model is not None:
+                return create_store(path, model)
+            preset = "default" if encoders is None else encoders
+            return build(iter([]), path, preset, None, device=device, total=0)
         except StorageError:
             if path is None or not exists(path):  # Otherwise another process was quicker.
                 raise
     return open_store(path, encoders if passthrough is None else [passthrough], model, device)
-
-
-def _empty_store(
-    path: PathLike | None,
-    encoders: Encoders | EncoderSet | None,
-    model: CinceModel | None,
-    passthrough: object,
-    device: str | None,
-) -> Store:
-    if passthrough is not None:
-        return Store.create(path, CinceModel.passthrough(passthrough, device=device))
-    if model is not None:
-        return create_store(path, model)
-    return build(iter([]), path, "default" if encoders is None else encoders, None, device=device, total=0)
 
 
 def _checked(model: object) -> CinceModel:
